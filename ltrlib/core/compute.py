@@ -1,0 +1,65 @@
+"""Compiled loops, threads and progress bars."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+import numba
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+F = TypeVar("F", bound=Callable)
+T = TypeVar("T")
+
+# Below this many matrix cells, handing work to a thread costs more than it saves.
+THREADED_CELLS = 2_000_000
+
+
+def kernel(function: F) -> F:
+    """Compile a loop, with IEEE arithmetic in the order written."""
+    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+
+
+def vector_kernel(function: F) -> F:
+    """Compile a loop whose sums may be reordered to use vector instructions."""
+    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})(function)
+
+
+@cache
+def thread_count() -> int:
+    """All cores, or OMP_NUM_THREADS, which joblib and Dask set in their workers."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, int(asked)) if asked.isdigit() else joblib.cpu_count()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    # Keyed by process, since a forked child inherits the pool but not its threads.
+    return ThreadPoolExecutor(thread_count())
+
+
+def in_threads(function: Callable[[Any], T], items: Sequence, cells: int) -> list[T]:
+    """Map in order. The items never depend on the thread count, so neither do the results."""
+    threads = min(thread_count(), len(items))
+    if threads < 2 or cells < THREADED_CELLS:
+        return [function(item) for item in items]
+    shares = [items[len(items) * i // threads : len(items) * (i + 1) // threads] for i in range(threads)]
+    done = _pool(os.getpid()).map(lambda share: [function(item) for item in share], shares)
+    return [result for share in done for result in share]
+
+
+_blas = cache(ThreadpoolController)
+
+
+def single_threaded_blas() -> AbstractContextManager:
+    """BLAS threads would compete with ours, and change the last digits with the core count."""
+    return _blas().limit(limits=1, user_api="blas")
+
+
+def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+    """A bar that appears only on long work. TQDM_DISABLE=1 turns it off."""
+    return tqdm(items, desc=label, total=total, delay=2, leave=False)

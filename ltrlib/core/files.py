@@ -1,0 +1,76 @@
+"""Reading users' files and replacing our own safely."""
+
+import gzip
+import os
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from bs4 import UnicodeDammit
+
+from ltrlib.core import limits
+
+PathLike = str | os.PathLike
+
+
+class FormatError(ValueError):
+    """A file that cannot be read as it stands. The message names the file, the line and the cause."""
+
+    @classmethod
+    def at(cls, file: object, line: int, cause: object) -> "FormatError":
+        return cls(f"{file}, line {line}: {cause}")
+
+
+def extension(path: Path) -> str:
+    """The lower-case suffix, ignoring `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_blocks(path: Path, size: int = 2**22) -> Iterator[bytes]:
+    """The bytes of a file, gzipped or not."""
+    total = 0
+    limits.check_bytes(path, path.stat().st_size)
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            while block := file.read(size):
+                total += len(block)
+                limits.check_bytes(path, total)
+                yield block
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise FormatError(f"{path}: the gzip file is damaged or cut short ({error})") from None
+
+
+def decode(raw: bytes) -> str:
+    return UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+
+
+def read_text(path: PathLike) -> str:
+    return decode(b"".join(read_blocks(Path(path))))
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[IO[bytes]]:
+    """Write a file whole or not at all. A name that ends in `.gz` is gzipped."""
+    path = Path(path).resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("wb") as file:
+            if path.suffix.lower() == ".gz":
+                with gzip.GzipFile(path.name, "wb", 4, file, mtime=0) as zipped:
+                    yield zipped  # type: ignore[misc]
+            else:
+                yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode())

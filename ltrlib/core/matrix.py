@@ -1,0 +1,76 @@
+"""Passes over a feature matrix. They read float32 or float64 in place and add up in float64."""
+
+from functools import cache
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import ArrayLike
+
+from ltrlib.core.compute import in_threads, vector_kernel
+
+
+def as_matrix(X: ArrayLike) -> np.ndarray:
+    """A C-ordered float32 or float64 matrix, copied only if it is not one already."""
+    matrix = np.asarray(X.toarray() if scipy.sparse.issparse(X) else X)  # type: ignore[union-attr]
+    if matrix.ndim != 2 or not matrix.size:
+        raise ValueError(f"X must have a row a document and a column a feature, not the shape {matrix.shape}")
+    return np.ascontiguousarray(matrix, dtype=np.float32 if matrix.dtype == np.float32 else np.float64)
+
+
+def frozen(X: np.ndarray) -> np.ndarray:
+    """A read-only view, so that one compiled loop serves writable and memory-mapped matrices."""
+    view = X.view()
+    view.flags.writeable = False
+    return view
+
+
+def row_blocks(n_rows: int, size: int = 8192) -> list[slice]:
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def require_finite(X: np.ndarray) -> None:
+    for block in row_blocks(len(X), 1024):
+        if not np.isfinite(X[block]).all():
+            row, column = np.argwhere(~np.isfinite(X[block]))[0]
+            value = X[block][row, column]
+            raise ValueError(f"X must be finite: row {block.start + row}, column {column} holds {value}")
+
+
+@vector_kernel
+def _dot_rows(X: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(rows)):
+        row, total = rows[i], 0.0
+        for j in range(len(weights)):
+            total += X[row, j] * weights[j]
+        out[i] = total
+
+
+def dot_rows(X: np.ndarray, weights: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+    """`X[rows] @ weights`. Unlike with BLAS, equal rows get equal scores wherever they stand."""
+    chosen = np.arange(len(X)) if rows is None else rows
+    X, weights, out = frozen(X), np.array(weights, dtype=np.float64), np.empty(len(chosen))
+    cells = len(chosen) * X.shape[1]
+    in_threads(lambda block: _dot_rows(X, chosen[block], weights, out[block]), row_blocks(len(chosen)), cells)
+    return out
+
+
+@vector_kernel
+def _hash_rows(words: np.ndarray, factors: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(words)):
+        total = np.uint64(0)
+        for j in range(len(factors)):
+            total += np.uint64(words[i, j]) * np.uint64(factors[j])
+        out[i] = ((total ^ (total >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(11)
+
+
+@cache
+def _hash_factors(n: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(2**32, size=n, dtype=np.uint32) | np.uint32(1)
+
+
+def fingerprints(X: np.ndarray) -> np.ndarray:
+    """A hash of each row, as a float."""
+    words, out = frozen(X.view(np.uint32)), np.empty(len(X))
+    factors = _hash_factors(words.shape[1])
+    in_threads(lambda block: _hash_rows(words[block], factors, out[block]), row_blocks(len(X)), X.size)
+    return out

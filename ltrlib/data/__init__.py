@@ -1,0 +1,1 @@
+"""Judged rows, and the files, collections and simulations that they come from."""

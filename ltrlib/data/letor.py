@@ -1,0 +1,191 @@
+"""LETOR, SVMlight and RankLib files: `label qid:ID 1:value 2:value ... # comment`."""
+
+import codecs
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ltrlib.core import limits
+from ltrlib.core.compute import THREADED_CELLS, in_threads, progress, thread_count
+from ltrlib.core.files import FormatError, PathLike, decode, read_blocks, read_text, replacing
+from ltrlib.core.matrix import row_blocks
+from ltrlib.data import letor_scanner as scanner
+from ltrlib.data.ranking_data import RankingData, fill_missing
+from ltrlib.data.trec import require_one_word
+
+CAUSES = {
+    scanner.BAD_NAME: "expected a feature as id:value, not {token!r}",
+    scanner.ID_TOO_LARGE: "the feature id in {token!r} is above the limit of {limit:,}",
+    scanner.REPEATED_ID: "the feature id in {token!r} is repeated",
+    scanner.BAD_QID: "{token!r} is an empty or second query id",
+}
+
+
+@dataclass
+class _Block:
+    """Some rows, with X indexed by feature id."""
+
+    X: np.ndarray
+    y: np.ndarray
+    lines: np.ndarray
+    qid: np.ndarray
+    comments: bytes
+    n_lines: int
+    uses_id_0: bool
+    has_nulls: bool
+
+
+class _Fault(Exception):
+    """A cause, at a line counted from the start of a block."""
+
+
+def read_letor(path: Path, dtype: np.dtype, group_prefix: str = "") -> RankingData:
+    """Read a file. Queries that come from a `.query` file are numbered from 1, after `group_prefix`."""
+    blocks = _read_blocks(path, dtype)
+    width = max((block.X.shape[1] for block in blocks), default=0)
+    if not width:
+        raise FormatError(f"{path}: found no row with a feature, such as '2 qid:1 1:0.5'")
+    lines, y = np.concatenate([block.lines for block in blocks]), np.concatenate([block.y for block in blocks])
+    has_qid, has_label = lines[:, scanner.QID] >= 0, lines[:, scanner.HAS_LABEL] > 0
+    for wrong, cause in (
+        (has_qid.any() & ~has_qid, "this row has no qid:, though others do"),
+        (has_label.any() & ~has_label, "this row has no label, though others do"),
+        (y < 0, "labels must not be negative"),
+    ):
+        if wrong.any():
+            raise FormatError.at(path, lines[wrong.argmax(), scanner.LINE], cause)
+    qid = np.concatenate([block.qid for block in blocks]) if has_qid[0] else _groups(path, len(y), group_prefix)
+    doc_id = _document_ids(b"".join(block.comments for block in blocks), qid)
+
+    first_id, has_nulls = int(not any(b.uses_id_0 for b in blocks)), any(b.has_nulls for b in blocks)
+    X, row = np.zeros((len(y), width - first_id), dtype), len(y)
+    while blocks:  # Each block is freed once it is copied.
+        values = blocks.pop().X[:, first_id:]
+        row -= len(values)
+        X[row : row + len(values), : values.shape[1]] = values
+    data = RankingData(X, y if has_label[0] else None, qid, doc_id, range(first_id, width), path.name, sparse=True)
+    return fill_missing(data) if has_nulls else data
+
+
+def _whole_lines(path: Path) -> Iterator[bytes]:
+    rest: list[bytes] = []
+    for number, block in enumerate(read_blocks(path)):
+        if number == 0:
+            if b"\0" in block[:4096]:
+                raise FormatError.at(path, 1, "this is a binary or UTF-16 file. Save it as UTF-8 text")
+            block = block.removeprefix(codecs.BOM_UTF8)
+        if cut := block.rfind(b"\n") + 1:
+            yield b"".join((*rest, memoryview(block)[:cut]))
+            rest = []
+        rest.append(block[cut:])
+    if any(rest):
+        yield b"".join((*rest, b"\n"))
+
+
+def _read_blocks(path: Path, dtype: np.dtype) -> list[_Block]:
+    def parse(text: bytes) -> _Block | _Fault:
+        try:
+            return _parse(text, path, dtype)
+        except _Fault as fault:
+            return fault
+
+    blocks: list[_Block] = []
+    texts, line, n_rows, width = iter(progress(_whole_lines(path), f"Reading {path.name}")), 1, 0, 0
+    while batch := list(islice(texts, 2 * thread_count())):
+        for block in in_threads(parse, batch, THREADED_CELLS):
+            if isinstance(block, _Fault):
+                raise FormatError.at(path, line + block.args[0], block.args[1])
+            block.lines[:, scanner.LINE] += line
+            line, n_rows, width = line + block.n_lines, n_rows + len(block.y), max(width, block.X.shape[1])
+            limits.check_matrix(path, n_rows, width, dtype.itemsize)
+            blocks.append(block)
+    return blocks
+
+
+def _parse(raw: bytes, path: Path, dtype: np.dtype) -> _Block:
+    text = np.frombuffer(raw, np.uint8)
+    room, width, status = scanner.count_rows(text), 0, scanner.TOO_NARROW
+    y, lines = np.zeros(room), np.empty((room, 4), np.int64)
+    comments, hard = np.empty(len(raw), np.uint8), np.empty((len(raw) // 2 + 1, 4), np.int64)
+    while status == scanner.TOO_NARROW:
+        X, last_row_of = np.zeros((room, width)), np.full(limits.MAX_FEATURE_ID + 1, -1)
+        status, n_rows, line, n_hard, n_comment, top_id, at = scanner.scan(
+            text, limits.MAX_FEATURE_ID, X, y, lines, comments, hard, last_row_of
+        )
+        limits.check_matrix(path, room, top_id + 1, dtype.itemsize)
+        width = max(top_id + 1, width + width // 4)
+    if status != scanner.DONE:
+        token = decode(raw[at : at + 40].split()[0])
+        raise _Fault(line, CAUSES[status].format(token=token, limit=limits.MAX_FEATURE_ID))
+
+    has_nulls, largest = False, float(np.finfo(dtype).max)
+    for row, column, start, stop in hard[:n_hard].tolist():
+        word, is_label = raw[start:stop], column == scanner.LABEL_COLUMN
+        try:
+            value = float(word)
+        except ValueError:
+            value = math.nan
+        if word.upper() == b"NULL" and not is_label:
+            has_nulls = True
+        elif not abs(value) <= largest:
+            what = "the label" if is_label else f"feature {column}"
+            raise _Fault(lines[row, scanner.LINE], f"{what} must be a finite number, not {decode(word[:40])!r}")
+        if is_label:
+            y[row] = value
+        else:
+            X[row, column] = value
+
+    lines = lines[:n_rows]
+    new = lines[:, scanner.QID_END] > 0
+    ids = decode(b"".join(b"\n" + raw[a:b] for a, b in lines[new, scanner.QID : scanner.QID_END + 1].tolist()))
+    qid = np.array(ids.split("\n"), dtype=object)[new.cumsum()]
+    X = X[:n_rows, : top_id + 1].astype(dtype, copy=False)
+    return _Block(X, y[:n_rows], lines, qid, comments[:n_comment].tobytes(), line, last_row_of[0] >= 0, has_nulls)
+
+
+def _document_ids(comments: bytes, qid: np.ndarray) -> np.ndarray | None:
+    """LETOR's `docid = ID`, or else RankLib's first word, if every row has one."""
+    if len(comments) == len(qid):
+        return None
+    text = decode(comments)
+    for pattern in (r"#(?:.*?\b)??(?i:docid)[ \t]*[=:][ \t]*(\S+).*", r"#[ \t]*(\S+).*"):
+        ids = re.findall(pattern, text)
+        if len(ids) == len(qid) and ("docid" in pattern or not pd.MultiIndex.from_arrays((qid, ids)).has_duplicates):
+            return np.array(ids, dtype=object)
+    return None
+
+
+def _groups(path: Path, n_rows: int, prefix: str) -> np.ndarray:
+    names = [name + suffix for name in (path.name, path.name.removesuffix(".gz"), path.stem) for suffix in (".query", ".group")]
+    beside = next((file for name in names if (file := path.with_name(name)).is_file()), None)
+    if beside is None:
+        raise FormatError(f"{path}: the rows have no qid:, and there is no {names[0]} or {names[1]} beside it")
+    sizes = []
+    for number, line in enumerate(read_text(beside).splitlines(), 1):
+        if not re.fullmatch(r"\s*\d*\s*", line):
+            raise FormatError.at(beside, number, f"expected a query's number of rows, not {line[:40]!r}")
+        sizes += map(int, line.split())
+    if sum(sizes) != n_rows:
+        raise FormatError(f"{beside}: the queries add up to {sum(sizes):,} rows, but {path.name} has {n_rows:,}")
+    return np.repeat(np.array([f"{prefix}{q + 1}" for q in range(len(sizes))], dtype=object), sizes)
+
+
+def write_letor(path: PathLike, data: RankingData) -> None:
+    """Write `data` as a LETOR file that reads back exactly. Named features are numbered from 1."""
+    require_one_word("query id", data.queries.ids, also="#")
+    require_one_word("document id", data.doc_id)
+    numbered = all(re.fullmatch(r"0|[1-9]\d{0,3}", name) for name in data.feature_names)
+    ids = list(map(int, data.feature_names)) if numbered else list(range(1, data.X.shape[1] + 1))
+    template = "%sqid:%s " + " ".join(f"{i}:%r" for i in sorted(ids)) + " #docid = %s\n"
+    with replacing(path) as file:
+        for block in progress(row_blocks(len(data), 2048), f"Writing {Path(path).name}"):
+            X = data.X[block][:, np.argsort(ids)].tolist()
+            labels = [""] * len(X) if data.y is None else [f"{y:.17g} " for y in data.y[block]]
+            rows = zip(labels, data.qid[block], X, data.doc_id[block], strict=True)
+            file.write("".join(template % (y, qid, *x, doc) for y, qid, x, doc in rows).encode())

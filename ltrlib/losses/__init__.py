@@ -1,0 +1,70 @@
+"""The losses, as functions of labels, scores and optional query ids. Each returns the sum over queries.
+
+They run the same compiled loops as the rankers. With o = s_i - s_j for a pair in which i is preferred:
+
+>>> ranksvm([2, 1, 0], [0.0, 0.5, -1.0])  # o is -0.5, 1 and 1.5
+1.5
+>>> ranksvm([2, 1, 0], [0.0, 0.5, -1.0], query_level=True)
+0.5
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ltrlib.core import checks
+from ltrlib.core.pairs import Pairs
+from ltrlib.core.queries import Queries, sort_within
+from ltrlib.losses.hinge import Hinge
+from ltrlib.losses.listwise import centred, cosine_of, ground_truth, top_one
+from ltrlib.losses.pairwise import exponential, logistic
+
+__all__ = ["listnet", "pointwise", "rankboost", "rankcosine", "ranknet", "ranksvm"]
+
+
+def _grouped(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None) -> tuple[np.ndarray, ...]:
+    y, scores = checks.labels(y), checks.finite_column("scores", scores)
+    checks.same_length(y=y, scores=scores, qid=qid)
+    queries = Queries(np.zeros(len(y)) if qid is None else qid)
+    rows = sort_within(y, queries.order, queries.starts)
+    return y[rows], scores[rows], queries.starts
+
+
+def pointwise(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None) -> float:
+    """Σ log(1 + exp(∓s)) over documents: binary classification, with y ≥ 1 as relevant."""
+    y, scores, _ = _grouped(y, scores, qid)
+    return float(np.logaddexp(0, np.where(y >= 1, -scores, scores)).sum())
+
+
+def ranksvm(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, query_level: bool = False) -> float:
+    """Σ max(0, 1 - o) over pairs. `query_level` divides each query's sum by its number of pairs."""
+    y, scores, starts = _grouped(y, scores, qid)
+    return Hinge(Pairs.of(y, starts, query_level)).sweep(slice(None), scores, 1.0, np.zeros(len(y)))[0]
+
+
+def rankboost(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, query_level: bool = False) -> float:
+    """Σ exp(-o) over pairs. `query_level` divides each query's sum by its number of pairs."""
+    y, scores, starts = _grouped(y, scores, qid)
+    pairs, scores = Pairs.of(y, starts, query_level), centred(scores, starts)
+    return exponential(np.exp(scores), np.exp(-scores), pairs.bounds, pairs.weights, np.zeros(len(y)))
+
+
+def ranknet(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, query_level: bool = False) -> float:
+    """Σ log(1 + exp(-o)) over pairs. `query_level` divides each query's sum by its number of pairs."""
+    y, scores, starts = _grouped(y, scores, qid)
+    pairs = Pairs.of(y, starts, query_level)
+    return logistic(scores, pairs.bounds, pairs.weights)[0]
+
+
+def listnet(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None) -> float:
+    """The cross entropy between softmax(y) and softmax(s) in each query."""
+    return top_one(*_grouped(y, scores, qid))[0]
+
+
+def rankcosine(
+    y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, label_map: str = "linear", center: bool = False
+) -> float:
+    """½(1 - cos(g, s)) for each query whose ground truth g is not 0. The options are RankCosine's."""
+    y, scores, starts = _grouped(y, scores, qid)
+    g, scores = ground_truth(y, starts, label_map, center), centred(scores, starts) if center else scores
+    dots, squares, directed = (np.add.reduceat(v, starts[:-1]) for v in (g * scores, scores**2, g**2))
+    return float(sum(1 - cosine_of(a, A, 0.0) for a, A in zip(dots[directed > 0], squares[directed > 0], strict=True)) / 2)

@@ -1,0 +1,44 @@
+"""Losses of a whole list. Rows are grouped by query, and query q starts at `starts[q]`."""
+
+import numpy as np
+
+from ltrlib.core import checks
+from ltrlib.core.compute import vector_kernel
+
+
+def _spread(operation: np.ufunc, values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Reduce each query to one value, and give it to each of the query's rows."""
+    return np.repeat(operation.reduceat(values, starts[:-1]), np.diff(starts))
+
+
+def centred(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Subtract each query's mean. A constant query becomes exactly 0."""
+    values = values - _spread(np.maximum, values, starts)
+    return values - _spread(np.add, values, starts) / np.repeat(np.diff(starts), np.diff(starts))
+
+
+def ground_truth(y: np.ndarray, starts: np.ndarray, label_map: str, center: bool) -> np.ndarray:
+    """Each query's mapped labels at unit length, or 0 if they have no direction."""
+    if checks.one_of("label_map", label_map, ("linear", "exponential")) == "exponential":
+        top = _spread(np.maximum, y, starts)
+        y = np.exp2(y - top) - np.exp2(-top)
+    g = centred(y, starts) if center else y
+    length = np.sqrt(_spread(np.add, g * g, starts))
+    return g / np.where(length > 0, length, 1)
+
+
+@vector_kernel
+def cosine_of(dot: float, square: float, noise: float) -> float:
+    """cos(g, H) from g·H and H·H, for g of unit length. It is 0 where H is 0, to within `noise`."""
+    return dot / np.sqrt(square) if square > noise else 0.0
+
+
+def top_one(y: np.ndarray, scores: np.ndarray, starts: np.ndarray) -> tuple[float, np.ndarray]:
+    """ListNet's cross entropy, and its negative gradient in the scores."""
+
+    def log_softmax(values: np.ndarray) -> np.ndarray:
+        values = values - _spread(np.maximum, values, starts)
+        return values - np.log(_spread(np.add, np.exp(values), starts))
+
+    target, predicted = np.exp(log_softmax(y)), log_softmax(scores)
+    return float(-(target * predicted).sum()), target - np.exp(predicted)

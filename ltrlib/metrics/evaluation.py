@@ -1,0 +1,96 @@
+"""Per-query tables of metrics, from arrays or from TREC files."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import sklearn
+from numpy.typing import ArrayLike
+
+from ltrlib.core.files import PathLike
+from ltrlib.data.trec import read_qrels, read_run
+from ltrlib.metrics.judge import Judge, parse_metric
+
+DEFAULT_METRICS = ("map", "ndcg@10")
+
+
+def metric_names(metrics: str | Sequence[str]) -> list[str]:
+    return [metrics] if isinstance(metrics, str) else list(dict.fromkeys(metrics))
+
+
+def evaluate(
+    y: ArrayLike,
+    scores: ArrayLike,
+    qid: ArrayLike,
+    metrics: str | Sequence[str] = DEFAULT_METRICS,
+    convention: str = "default",
+    doc_id: ArrayLike | None = None,
+) -> pd.DataFrame:
+    """Score a ranking: a row a query, a column a metric. A column's mean is the overall figure.
+
+    Parameters
+    ----------
+    y, scores, qid
+        Each row's label (1 or more is relevant), score (higher ranks first) and query id.
+    metrics
+        "map", "ndcg" and "mrr", each with an optional "@k"; "p@k"; "pairs", the number of pairs;
+        "query_accuracy", the share of the query's pairs in the right order (NaN if it has none); and
+        "pair_accuracy", its right pairs over the mean number of pairs, whose mean pools all pairs.
+    convention
+        "default" averages over the orders of tied rows. "letor" and "trec" match those tools' outputs.
+    doc_id
+        Breaks ties under "trec". Without it, they are averaged.
+
+    Examples
+    --------
+    >>> evaluate([1, 2, 0], [3, 2, 1], ["q"] * 3, ["ndcg@3", "map"])
+          ndcg@3  map
+    qid
+    q    0.796708  1.0
+    """
+    names = metric_names(metrics)
+    judge = Judge(y, qid, names, convention, doc_id)
+    return _table(judge, judge(scores), names)
+
+
+def evaluate_run(
+    qrels: PathLike, run: PathLike, metrics: str | Sequence[str] = DEFAULT_METRICS, convention: str = "trec"
+) -> pd.DataFrame:
+    """Score a TREC run file as `trec_eval -c` does: a row a judged query, a column a metric.
+
+    Parameters
+    ----------
+    qrels, run
+        The files. Unjudged documents and negative grades are not relevant. A query that the run lacks scores 0.
+    metrics, convention
+        As in `evaluate`.
+    """
+    judged, ranked, names = read_qrels(qrels), read_run(run), metric_names(metrics)
+    ranked = ranked[ranked["qid"].isin(judged["qid"].unique())]
+    if ranked.empty:
+        raise ValueError(f"{run} and {qrels} have no query id in common")
+    rows = ranked.reset_index().merge(judged, how="outer", on=["qid", "doc_id"]).sort_values(["qid", "index"])
+    judge = Judge(rows["label"].fillna(0).clip(lower=0), rows["qid"], names, convention, rows["doc_id"])
+    return _table(judge, judge(rows["score"].fillna(0), rows["score"].notna().to_numpy()), names)
+
+
+def _table(judge: Judge, values: np.ndarray, names: list[str]) -> pd.DataFrame:
+    table = pd.DataFrame(values, pd.Index(judge.queries.ids, name="qid"), names)
+    table.attrs.update(convention=judge.convention, queries_without_relevant=int((judge.n_relevant == 0).sum()))
+    return table
+
+
+def mean_metric(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, metric: str = "ndcg@10") -> float:
+    if qid is None:
+        raise ValueError("scoring needs qid: call sklearn.set_config(enable_metadata_routing=True) and pass qid=")
+    return float(np.nanmean(Judge(y, qid, [metric])(scores)))
+
+
+def scorer(metric: str = "ndcg@10") -> Any:
+    """A scikit-learn scorer for the mean of `metric`. It gets `qid` through metadata routing."""
+    from sklearn.metrics import make_scorer
+
+    parse_metric(metric)
+    with sklearn.config_context(enable_metadata_routing=True):
+        return make_scorer(mean_metric, metric=metric).set_score_request(qid=True)

@@ -1,0 +1,34 @@
+"""ListNet: match each document's probability of ranking first."""
+
+from functools import partial
+
+from ltrlib.losses.listwise import top_one
+from ltrlib.rankers.lists import Chunk, Lists
+from ltrlib.rankers.network import BatchLoss, NetworkRanker
+
+
+class ListNet(NetworkRanker):
+    """Minimise the cross entropy between softmax(y) and softmax(scores) in each query (Cao et al., 2007).
+
+    Parameters
+    ----------
+    hidden
+        The number of tanh units. 0 gives the paper's linear model.
+    n_epochs
+        100 if unset; `compare` and `train` then tune it.
+    learning_rate
+        Adam's step size.
+    random_state
+        Seeds the first weights and the order of the batches.
+    """
+
+    def __init__(
+        self, hidden: int = 0, n_epochs: int | None = None, learning_rate: float = 0.003, random_state: int | None = 0
+    ) -> None:
+        self.hidden = hidden
+        self.n_epochs = n_epochs
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+
+    def _losses(self, lists: Lists, batches: list[Chunk]) -> tuple[list[BatchLoss], float]:
+        return [partial(top_one, lists.y[batch.rows], starts=batch.starts) for batch in batches], len(lists.ids)

@@ -1,0 +1,181 @@
+"""RankCosine: an additive model that turns each query's scores towards its labels."""
+
+import numpy as np
+
+from ltrlib.core.compute import in_threads, vector_kernel
+from ltrlib.core.matrix import row_blocks
+from ltrlib.losses.listwise import cosine_of, ground_truth
+from ltrlib.rankers.base import AdditiveRanker
+from ltrlib.rankers.lists import AS_GIVEN, CENTRED, Chunk, Lists
+
+# A fall in the mean loss below this is rounding, and ends the training.
+MIN_GAIN = 1e-12
+MAX_HALVINGS = 12
+COLUMNS_PER_PASS = 16
+
+
+class RankCosine(AdditiveRanker):
+    """Minimise the mean over queries of ½(1 - cos(g, H)), for mapped labels g and scores H.
+
+    Each round adds the feature whose step lowers the loss most. The step's formula is exact for one query
+    and approximate for many, so it is halved until the loss falls. The loss and the step are our
+    reconstruction of the paper.
+
+    Parameters
+    ----------
+    n_rounds
+        300 if unset; `compare` and `train` then tune it.
+    label_map
+        "linear" for g = y, or "exponential" for g = 2^y - 1.
+    center
+        Centre g and H within each query, so that adding a constant to the scores changes nothing.
+
+    Examples
+    --------
+    >>> RankCosine().fit([[2, 1], [1, 1], [0, 1]], [2, 1, 0], qid=[7, 7, 7]).coef_
+    array([1., 0.])
+    """
+
+    def __init__(self, n_rounds: int | None = None, label_map: str = "linear", center: bool = False) -> None:
+        self.n_rounds = n_rounds
+        self.label_map = label_map
+        self.center = center
+
+    def _fit(self, lists: Lists) -> None:
+        directed = lists.has_pairs if self.center else lists.y[lists.starts[1:] - 1] > 0
+        lists = lists.take(np.flatnonzero(directed))
+        sums = _InnerProducts(lists, ground_truth(lists.y, lists.starts, self.label_map, self.center), self.center)
+        rounds: list[tuple[int, float, float]] = []
+        loss = 0.5
+        for _ in range(self._rounds()):
+            steps = sums.steps() if rounds else np.sign(sums.losses(-np.ones(lists.n_features)) - loss)
+            for _ in range(MAX_HALVINGS):
+                losses = sums.losses(steps)
+                if losses.min() < loss - MIN_GAIN:
+                    break
+                steps /= 2
+            else:
+                break
+            # Among features that tie to within rounding, every processor takes the first.
+            feature = int((losses <= losses.min() + MIN_GAIN / 2).argmax())
+            loss = losses[feature]
+            sums.add(feature, steps[feature], losses)
+            rounds.append((feature, steps[feature], loss))
+        self._store(rounds, lists.n_features)
+
+
+class _InnerProducts:
+    """All that a round needs, so that it reads no document.
+
+    For each query a = g·H and A = H·H, and for each of its features h, b = g·h, B = H·h and C = h·h.
+    """
+
+    def __init__(self, lists: Lists, g: np.ndarray, center: bool) -> None:
+        self.lists, self.origin = lists, CENTRED if center else AS_GIVEN
+        self.a, self.A = np.zeros((2, len(lists.ids)))
+        self.b, self.B, self.C = np.zeros((3, len(lists.ids), lists.n_features))
+        self.columns: dict[int, np.ndarray] = {}
+        self.blocks = [
+            (block, (self.a[block], self.A[block], self.b[block], self.B[block], self.C[block]))
+            for block in row_blocks(len(lists.ids), 512)
+        ]
+
+        def start(chunk: Chunk) -> None:
+            X = lists.features(chunk, self.origin)
+            _first_products(X, g[chunk.rows], chunk.starts, self.b[chunk.queries], self.C[chunk.queries])
+
+        lists.each_chunk(start)
+
+    def _over_queries(self, loop: object, argument: np.ndarray) -> np.ndarray:
+        def total(block: tuple) -> np.ndarray:
+            out = np.zeros((2, self.lists.n_features))
+            loop(*block[1], argument, out)  # type: ignore[operator]
+            return out
+
+        first, *others = in_threads(total, self.blocks, 8 * self.b.size)
+        return sum(others, first)
+
+    def steps(self) -> np.ndarray:
+        """α = Σ u(aB - bA) / Σ u(bB - aC), with u = A^(-3/2), and its sign set to point downhill."""
+        slope, bend = self._over_queries(_step_terms, self.a)
+        return slope / np.where(bend == 0, np.inf, np.abs(bend))
+
+    def losses(self, steps: np.ndarray) -> np.ndarray:
+        """The mean loss after each feature's step."""
+        return 0.5 - self._over_queries(_cosines, steps)[0] / (2 * len(self.a))
+
+    def add(self, feature: int, step: float, losses: np.ndarray) -> None:
+        if feature not in self.columns:
+            self._compute_columns(feature, losses)
+        column = self.columns[feature]
+        in_threads(lambda block: _add(*block[1], column[block[0]], feature, step), self.blocks, 8 * self.b.size)
+
+    def _compute_columns(self, feature: int, losses: np.ndarray) -> None:
+        """Columns of each query's XᵀX. One pass also serves the runners-up, which tend to be next."""
+        lists = self.lists
+        room = max(2, lists.X.itemsize * lists.cells // 2 // self.b.nbytes, 2**25 // self.b.nbytes)
+        others = [f for f in np.argsort(losses).tolist() if f != feature and f not in self.columns]
+        wanted = [feature, *others][: min(COLUMNS_PER_PASS, max(1, room // 8))]
+        while len(self.columns) + len(wanted) > room:
+            del self.columns[next(iter(self.columns))]
+        columns = np.zeros((len(wanted), *self.b.shape))
+        lists.each_chunk(
+            lambda chunk: _columns(
+                lists.features(chunk, self.origin), chunk.starts, np.array(wanted), chunk.queries.start, columns
+            )
+        )
+        self.columns.update(zip(wanted, columns, strict=True))
+
+
+@vector_kernel
+def _first_products(X: np.ndarray, g: np.ndarray, starts: np.ndarray, b: np.ndarray, C: np.ndarray) -> None:
+    for q in range(len(b)):
+        for i in range(starts[q], starts[q + 1]):
+            for f in range(X.shape[1]):
+                b[q, f] += g[i] * X[i, f]
+                C[q, f] += X[i, f] * X[i, f]
+
+
+@vector_kernel
+def _columns(X: np.ndarray, starts: np.ndarray, wanted: np.ndarray, first_query: int, out: np.ndarray) -> None:
+    for q in range(len(starts) - 1):
+        last = starts[q + 1] - 1
+        for i in range(starts[q], last + 1, 4):  # Four rows at a time save three loads and stores of the sums.
+            j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+            for c in range(len(wanted)):
+                h, sums = wanted[c], out[c, first_query + q]
+                hi, hj, hk, hm = X[i, h], X[j, h] * (j > i), X[k, h] * (k > j), X[m, h] * (m > k)
+                for f in range(len(sums)):
+                    sums[f] += hi * X[i, f] + hj * X[j, f] + hk * X[k, f] + hm * X[m, f]
+
+
+@vector_kernel
+def _step_terms(a: np.ndarray, A: np.ndarray, b: np.ndarray, B: np.ndarray, C: np.ndarray, _: np.ndarray, out: np.ndarray) -> None:
+    slope, bend = out[0], out[1]
+    for q in range(len(a)):
+        aq, Aq = a[q], A[q]
+        u = 1 / (Aq * np.sqrt(Aq)) if Aq > 0 else 0.0
+        for f in range(len(slope)):
+            slope[f] += u * (b[q, f] * Aq - aq * B[q, f])
+            bend[f] += u * (aq * C[q, f] - b[q, f] * B[q, f])
+
+
+@vector_kernel
+def _cosines(a: np.ndarray, A: np.ndarray, b: np.ndarray, B: np.ndarray, C: np.ndarray, steps: np.ndarray, out: np.ndarray) -> None:
+    total = out[0]
+    for q in range(len(a)):
+        aq, Aq = a[q], A[q]
+        for f in range(len(steps)):
+            step = steps[f]
+            apart = Aq + step * step * C[q, f]
+            # A step that all but cancels H leaves a square that is only rounding.
+            total[f] += cosine_of(aq + step * b[q, f], apart + 2 * step * B[q, f], 1e-9 * apart)
+
+
+@vector_kernel
+def _add(a: np.ndarray, A: np.ndarray, b: np.ndarray, B: np.ndarray, C: np.ndarray, column: np.ndarray, h: int, step: float) -> None:
+    for q in range(len(a)):
+        a[q] += step * b[q, h]
+        A[q] += step * (2 * B[q, h] + step * C[q, h])
+        for f in range(B.shape[1]):
+            B[q, f] += step * column[q, f]

@@ -1,0 +1,75 @@
+"""RankSVM: a linear score with a margin between the documents of each pair."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ltrlib.core import checks
+from ltrlib.core.pairs import Pairs
+from ltrlib.rankers.base import Ranker, Settings
+from ltrlib.rankers.lists import Lists
+from ltrlib.rankers.newton import Domain, solve
+
+# An unset C gives the pairs of an average query this much weight in all. See docs/methods.md.
+QUERY_WEIGHT = 1.0
+
+
+def default_C(pairs: Sequence[Pairs]) -> float:
+    n_queries = sum(np.count_nonzero(p.per_query) for p in pairs)
+    return QUERY_WEIGHT * n_queries / sum(p.total_weight for p in pairs)
+
+
+class RankSVM(Ranker):
+    """Minimise ½‖w‖² + C Σ max(0, 1 - w·(x_i - x_j)) over the pairs in which i is preferred.
+
+    Parameters
+    ----------
+    C
+        The weight of one pair. If unset, it follows the number of pairs a query (see `C_`), and `compare`
+        and `train` tune it.
+    loss
+        "hinge", or "squared_hinge" to square each pair's term.
+    query_level
+        Divide each query's loss by its number of pairs.
+    tol
+        The largest duality gap, as a share of the optimum.
+
+    Attributes
+    ----------
+    coef_, C_, objective_, duality_gap_
+        The weights, the C used, the objective there, and a bound on its relative distance from the optimum.
+
+    Examples
+    --------
+    >>> RankSVM(C=10).fit([[1.0], [0.5]], [1, 0], qid=[7, 7]).coef_.round(2)
+    array([2.])
+    """
+
+    def __init__(
+        self, C: float | None = None, loss: str = "hinge", query_level: bool = False, tol: float = 1e-3
+    ) -> None:
+        self.C = C
+        self.loss = loss
+        self.query_level = query_level
+        self.tol = tol
+
+    def tuning_grid(self, lists: Lists) -> list[Settings]:
+        if self.C is not None:
+            return [{}]
+        middle = round(2 * np.log10(default_C([self._pairs(lists)])))
+        return [{"C": float(f"{10 ** (half / 2):.0e}")} for half in range(middle - 4, middle + 7)]
+
+    def _pairs(self, lists: Lists) -> Pairs:
+        return lists.pairs(self.query_level)
+
+    def _fit(self, lists: Lists) -> None:
+        self.coef_ = self._solve([self._domain(lists.ordered())])
+
+    def _domain(self, lists: Lists, embedding: np.ndarray | None = None) -> Domain:
+        return Domain(lists, self._pairs(lists), embedding)
+
+    def _solve(self, domains: Sequence[Domain]) -> np.ndarray:
+        squared = checks.one_of("loss", self.loss, ("hinge", "squared_hinge")) == "squared_hinge"
+        self.C_ = default_C([d.pairs for d in domains]) if self.C is None else checks.positive("C", self.C)
+        weights, self.objective_, self.duality_gap_ = solve(domains, self.C_, squared, checks.positive("tol", self.tol))
+        return weights
