@@ -47,6 +47,8 @@ def _dot_rows(X: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndar
 
 def dot_rows(X: np.ndarray, weights: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
     """`X[rows] @ weights`. Unlike with BLAS, equal rows get equal scores wherever they stand."""
+    if np.shape(weights) != X.shape[1:]:
+        raise ValueError(f"{X.shape[1]} features need as many weights, not the shape {np.shape(weights)}")
     chosen = np.arange(len(X)) if rows is None else rows
     X, weights, out = frozen(X), np.array(weights, dtype=np.float64), np.empty(len(chosen))
     cells = len(chosen) * X.shape[1]

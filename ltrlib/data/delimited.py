@@ -34,7 +34,11 @@ def find_header(text: str, columns: Columns) -> tuple[int, str, list[str]] | Non
 def read_delimited(path: Path, dtype: np.dtype | None, columns: Columns) -> RankingData:
     text = read_text(path)
     if (header := find_header(text, columns)) is None:
-        wanted = f"the column {columns.query!r}" if columns.query else "a query column. Call it qid, or pass query="
+        wanted = (
+            f"the column {columns.query!r}"
+            if columns.query
+            else "a query column. Call it qid, or pass query="
+        )
         raise FormatError.at(path, 1, f"found no header with {wanted}. The file starts {text[:80]!r}")
     start, separator, names = header
     title_lines, body = len(re.findall(r"\r\n?|\n", text[:start])), text[start:].encode()
@@ -45,7 +49,10 @@ def read_delimited(path: Path, dtype: np.dtype | None, columns: Columns) -> Rank
 
     def records() -> Iterator[tuple[int, list[str]]]:
         """Only an error needs line numbers, so they are counted only then."""
-        reader, line = csv.reader(io.StringIO(body.decode(), newline=""), delimiter=separator), title_lines + 1
+        reader, line = (
+            csv.reader(io.StringIO(body.decode(), newline=""), delimiter=separator),
+            title_lines + 1,
+        )
         try:
             for cells in reader:
                 yield line, cells
@@ -63,14 +70,18 @@ def read_delimited(path: Path, dtype: np.dtype | None, columns: Columns) -> Rank
             pa.BufferReader(body),
             pyarrow.csv.ReadOptions(column_names=positions, block_size=2**24),
             pyarrow.csv.ParseOptions(
-                separator, newlines_in_values=True, invalid_row_handler=lambda row: "skip" if is_filler(row.text) else "error"
+                separator,
+                newlines_in_values=True,
+                invalid_row_handler=lambda row: "skip" if is_filler(row.text) else "error",
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(positions, pa.large_string())),
         )
     except pa.ArrowInvalid as error:
         for line, cells in records():
             if len(cells) != len(names) and not is_filler(separator.join(cells)):
-                raise FormatError.at(path, line, f"this row has {len(cells)} cells, and the header {len(names)}") from None
+                raise FormatError.at(
+                    path, line, f"this row has {len(cells)} cells, and the header {len(names)}"
+                ) from None
         raise FormatError(f"{path}: {error}") from None
     frame = table.slice(1).to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow")).set_axis(names, axis=1)
     return from_table(frame, path.name, dtype, columns, place)

@@ -33,18 +33,26 @@ def read_parts(files: Sequence[Path], read: Reader, name: str) -> RankingData:
 
 
 def _numbered(folder: Path, pattern: str) -> list[Path]:
-    found = sorted((int(m[1]), path) for path in folder.iterdir() if (m := re.fullmatch(pattern, path.name.lower())))
+    found = sorted(
+        (int(m[1]), path) for path in folder.iterdir() if (m := re.fullmatch(pattern, path.name.lower()))
+    )
     if found and [number for number, _ in found] != list(range(1, max(3, len(found)) + 1)):
-        raise FormatError(f"{folder}: expected three or more, numbered from 1, not {[path.name for _, path in found]}")
+        raise FormatError(
+            f"{folder}: expected three or more, numbered from 1, not {[path.name for _, path in found]}"
+        )
     return [path for _, path in found]
 
 
 def _split_files(folder: Path) -> dict[str, Path]:
     files = {}
     for role, word in ROLES.items():
-        found = sorted(f for f in folder.iterdir() if re.fullmatch(rf"(.*[._-])?{word}(_?set)?{SUFFIX}", f.name.lower()))
+        found = sorted(
+            f for f in folder.iterdir() if re.fullmatch(rf"(.*[._-])?{word}(_?set)?{SUFFIX}", f.name.lower())
+        )
         if len(found) > 1:
-            raise FormatError(f"{folder}: {' and '.join(f.name for f in found)} could each be the {role} file")
+            raise FormatError(
+                f"{folder}: {' and '.join(f.name for f in found)} could each be the {role} file"
+            )
         if found:
             files[role] = found[0]
         elif role != "validation":
@@ -73,7 +81,9 @@ def _read_folds(folders: Sequence[Path], read: Reader, name: str) -> RankingData
     for fold, test in zip(files, test_ids, strict=True):
         ids = {role: read(file).queries.ids for role, file in fold.items() if role != "test"} | {"test": test}
         if sorted(np.concatenate(list(ids.values()))) != sorted(known):
-            raise FormatError(f"{fold['test'].parent}: its files do not divide the queries of all folds' test files. Load one fold")
+            raise FormatError(
+                f"{fold['test'].parent}: its files do not divide the queries of all folds' test files. Load one fold"
+            )
         folds.append(_fold(ids))
     return replace(data, official_folds=tuple(folds))
 
@@ -83,7 +93,9 @@ def _join(parts: Sequence[RankingData], name: str) -> RankingData:
     for part in parts:
         for qid in part.queries.ids:
             if seen.setdefault(qid, part) is not part:
-                raise FormatError(f"{name}: query {qid!r} is in both {seen[qid].name} and {part.name}, which would leak")
+                raise FormatError(
+                    f"{name}: query {qid!r} is in both {seen[qid].name} and {part.name}, which would leak"
+                )
     names = list(dict.fromkeys(feature for part in parts for feature in part.feature_names))
     sparse = all(part.sparse for part in parts)
     names = sorted(names, key=int) if sparse else names

@@ -88,7 +88,15 @@ def scan(
                 at += ONE
             if text[at] == COLON and at > token:
                 if column > max_id or last_row_of[column] == row:
-                    return ID_TOO_LARGE if column > max_id else REPEATED_ID, row, line, 0, 0, 0, np.int64(token)
+                    return (
+                        ID_TOO_LARGE if column > max_id else REPEATED_ID,
+                        row,
+                        line,
+                        0,
+                        0,
+                        0,
+                        np.int64(token),
+                    )
                 last_row_of[column], top_id = row, max(top_id, column)
                 at += ONE
             elif (

@@ -18,7 +18,9 @@ USUAL_NAMES = {
     "label": {"label", "labels", "relevance", "rel", "relevant", "grade", "y", "target", "judgment", "judgement",
               "relevancelabel", "relevancegrade", "rating"},
 }  # fmt: skip
-ID_OR_INDEX = re.compile(r"(?i:(.*[\W_])?id|index|idx|row|level_0|unnamed: \d+(\.\d+)?|__index_level_\d+__)|.*[a-z]I[dD]")
+ID_OR_INDEX = re.compile(
+    r"(?i:(.*[\W_])?id|index|idx|row|level_0|unnamed: \d+(\.\d+)?|__index_level_\d+__)|.*[a-z]I[dD]"
+)
 MISSING = ["", "null", "na", "n/a", "#n/a", "nan", "none"]
 # Numbers such as 1,234 and 1.234, in which the mark could be either a decimal or a thousands separator.
 EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
@@ -36,7 +38,12 @@ class Columns(NamedTuple):
     def matches(self, role: str, header: Sequence[str]) -> list[str]:
         if (given := getattr(self, role)) is not None:
             return _named(given, header)
-        taken = [name for other in (self.query, self.doc, self.label, *self.ignore) if other for name in _named(other, header)]
+        taken = [
+            name
+            for other in (self.query, self.doc, self.label, *self.ignore)
+            if other
+            for name in _named(other, header)
+        ]
         return [name for name in header if _plain(name) in USUAL_NAMES[role] and name not in taken]
 
 
@@ -49,7 +56,11 @@ def _named(wanted: str, header: Sequence[str]) -> list[str]:
 
 
 def from_table(
-    table: pd.DataFrame, name: str, dtype: np.dtype | None, columns: Columns, place: Callable[[int], str] | None = None
+    table: pd.DataFrame,
+    name: str,
+    dtype: np.dtype | None,
+    columns: Columns,
+    place: Callable[[int], str] | None = None,
 ) -> RankingData:
     """`place` says where a row, counted from 0, is in the user's file."""
     if any(level is not None and level not in table.columns for level in table.index.names):
@@ -67,12 +78,16 @@ def from_table(
     for role, names in found.items():
         # A query's id and its text may both be there. If they group the rows alike, either will do.
         if len(names) > 1 and (role == "label" or not cells.agree(names)):
-            raise FormatError(f"{name}: {' and '.join(map(repr, names))} could each be the {role} column. Pass {role}= and ignore=")
+            raise FormatError(
+                f"{name}: {' and '.join(map(repr, names))} could each be the {role} column. Pass {role}= and ignore="
+            )
         names.sort(key=lambda column: not _plain(column).endswith(("id", "no")))
     if not found["doc"] and "id" not in map(_plain, columns.ignore):
         found["doc"] = _named("id", [column for column in header if column not in found["query"]])
 
-    other = {n for names in found.values() for n in names} | {n for i in columns.ignore for n in _named(i, header)}
+    other = {n for names in found.values() for n in names} | {
+        n for i in columns.ignore for n in _named(i, header)
+    }
     if columns.label:  # Another column of labels must not become a feature unasked.
         other |= set(Columns().matches("label", header)) - {"rating"}
     features = [column for column in header if column not in other and not ID_OR_INDEX.fullmatch(column)]
@@ -113,7 +128,9 @@ class _Cells:
         if wrong.any():
             at = int(np.argmax(wrong))
             cell = str(self.table[column].iloc[at])[:40]
-            raise FormatError(f"{self.place(self.table.index[at])}: column {column!r} holds {cell!r}, not {expected}")
+            raise FormatError(
+                f"{self.place(self.table.index[at])}: column {column!r} holds {cell!r}, not {expected}"
+            )
 
     def agree(self, columns: list[str]) -> bool:
         return (self.table[columns].nunique() == len(self.table[columns].drop_duplicates())).all()
@@ -122,7 +139,9 @@ class _Cells:
         values = self.table[column]
         self.refuse(column, _blank(values), "an id")
         if pd.api.types.is_float_dtype(values) and (values % 1 == 0).all():
-            self.refuse(column, (values.abs() >= 2**53).to_numpy(), "an exact id. Store ids as text or integers")
+            self.refuse(
+                column, (values.abs() >= 2**53).to_numpy(), "an exact id. Store ids as text or integers"
+            )
             values = values.astype("int64")
         text = _text(values)
         self.refuse(column, text.str.contains("[\r\n]").to_numpy(bool), "an id. Is a quote left open?")
@@ -133,9 +152,17 @@ class _Cells:
         found = {column: _plain_numbers(self.table[column]) for column in columns}
         numbers = {column: values for column, values in found.items() if values is not None}
         if len(numbers) < len(columns) or decimal == ",":
-            texts = {c: _text(self.table[c]).str.lower() for c in columns if not pd.api.types.is_numeric_dtype(self.table[c])}
+            texts = {
+                c: _text(self.table[c]).str.lower()
+                for c in columns
+                if not pd.api.types.is_numeric_dtype(self.table[c])
+            }
             decimal = decimal or self._decimal_mark(texts)
-            numbers |= {c: self._spelled(c, text, decimal) for c, text in texts.items() if decimal == "," or c not in numbers}
+            numbers |= {
+                c: self._spelled(c, text, decimal)
+                for c, text in texts.items()
+                if decimal == "," or c not in numbers
+            }
         for column, values in numbers.items():
             self.refuse(column, np.abs(values) > np.finfo(dtype).max, "a finite number")
         return numbers
@@ -146,7 +173,9 @@ class _Cells:
         for text in texts.values():
             clear = text[~text.str.fullmatch(EITHER_WAY)]
             for mark, other in (".,", ",."):
-                votes[mark] += clear.str.fullmatch(rf"[^{mark}]*[{mark}]\d+(e[+-]?\d+)? ?%?|[+-]?\d+([{other}]\d{{3}}){{2,}}").sum()
+                votes[mark] += clear.str.fullmatch(
+                    rf"[^{mark}]*[{mark}]\d+(e[+-]?\d+)? ?%?|[+-]?\d+([{other}]\d{{3}}){{2,}}"
+                ).sum()
         if not any(votes.values()):
             for column, text in texts.items():
                 wrong = (text.str.fullmatch(EITHER_WAY) & text.str.contains(",")).to_numpy(bool)
@@ -158,10 +187,21 @@ class _Cells:
         group = "[%s '’\u00a0\u202f]" % ("." if decimal == "," else ",")
         text = text.str.replace("−", "-").replace({"true": "1", "false": "0"})
         missing = text.isin(MISSING).to_numpy(bool)
-        pattern = rf"[+-]?((\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)([{decimal}]\d*)?|[{decimal}]\d+)(e[+-]?\d+| ?%)?"
+        pattern = (
+            rf"[+-]?((\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)([{decimal}]\d*)?|[{decimal}]\d+)(e[+-]?\d+| ?%)?"
+        )
         wrong = ~(missing | text.str.fullmatch(pattern).to_numpy(bool))
-        self.refuse(column, wrong, "a number" + f". If it is no feature, pass ignore=[{column!r}]" * bool((wrong | missing).all()))
-        plain = text.str.replace(group, "", regex=True).str.replace(",", ".").str.replace("%", "e-2").mask(missing)
+        self.refuse(
+            column,
+            wrong,
+            "a number" + f". If it is no feature, pass ignore=[{column!r}]" * bool((wrong | missing).all()),
+        )
+        plain = (
+            text.str.replace(group, "", regex=True)
+            .str.replace(",", ".")
+            .str.replace("%", "e-2")
+            .mask(missing)
+        )
         return np.asarray(pa.array(plain).cast(pa.float64()))
 
 

@@ -62,7 +62,9 @@ def read_run(path: PathLike) -> pd.DataFrame:
 def require_one_word(what: str, ids: Iterable[str], also: str = "") -> None:
     forbidden = re.compile(rf"[\s{also}]|^$")
     if (wrong := next(filter(forbidden.search, ids), None)) is not None:
-        raise ValueError(f"the {what} {wrong!r} cannot be written: this format needs one word{also and ' with no ' + also}")
+        raise ValueError(
+            f"the {what} {wrong!r} cannot be written: this format needs one word{also and ' with no ' + also}"
+        )
 
 
 def _require_trec_ids(data: RankingData) -> None:
@@ -89,6 +91,8 @@ def write_qrels(path: PathLike, data: RankingData) -> None:
     """Write the labels of `data` as TREC qrels."""
     _require_trec_ids(data)
     if (fractional := data.labels % 1 > 0).any():
-        raise ValueError(f"qrels need whole grades: row {fractional.argmax()} holds {data.y[fractional.argmax()]}")
+        raise ValueError(
+            f"qrels need whole grades: row {fractional.argmax()} holds {data.y[fractional.argmax()]}"
+        )
     lines = zip(data.qid, data.doc_id, data.y.tolist(), strict=True)
     write_text(path, "".join(f"{qid} 0 {doc} {label:.0f}\n" for qid, doc, label in lines))

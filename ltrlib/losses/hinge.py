@@ -58,7 +58,14 @@ def _sweep(
     scratch: np.ndarray,
     spare_rows: np.ndarray,
 ) -> tuple[float, float]:
-    keys, spare, sums, opened, opened_at, passed = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4], scratch[5]
+    keys, spare, sums, opened, opened_at, passed = (
+        scratch[0],
+        scratch[1],
+        scratch[2],
+        scratch[3],
+        scratch[4],
+        scratch[5],
+    )
     hinge = forces = 0.0
     for b in range(len(sides)):
         members, n, weight = rows[sides[b, 0] : sides[b, 2]], sides[b, 1] - sides[b, 0], weights[b]

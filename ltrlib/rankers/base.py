@@ -30,6 +30,7 @@ class Ranker(BaseEstimator):
     __metadata_request__score: ClassVar = {"qid": True}
     # The fitted attributes that scoring needs, which are all that a saved model holds.
     saved: ClassVar[tuple[str, ...]] = ("coef_",)
+    reads_labels: ClassVar[bool] = True
     coef_: np.ndarray
 
     def fit(self, X: ArrayLike, y: ArrayLike, qid: ArrayLike) -> Self:
@@ -51,7 +52,7 @@ class Ranker(BaseEstimator):
         return self.fit_lists(lists)
 
     def fit_lists(self, lists: Lists) -> Self:
-        if not lists.has_pairs.any():
+        if self.reads_labels and not lists.has_pairs.any():
             raise NothingToLearn("all labels are equal within every query, so there is no order to learn")
         with single_threaded_blas():
             self._fit(lists)
@@ -66,7 +67,9 @@ class Ranker(BaseEstimator):
             X = X[self.feature_names_in_]
         X = as_matrix(X)
         if X.shape[1] != self.n_features_in_:
-            raise ValueError(f"X has {X.shape[1]} features, but the ranker was fitted on {self.n_features_in_}")
+            raise ValueError(
+                f"X has {X.shape[1]} features, but the ranker was fitted on {self.n_features_in_}"
+            )
         return self._predict(X)
 
     def score(self, X: ArrayLike, y: ArrayLike, qid: ArrayLike | None = None) -> float:

@@ -1,12 +1,13 @@
 """Training rows in the order that every learner wants, without a copy of the features."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from ltrlib.core import checks
@@ -14,6 +15,7 @@ from ltrlib.core.compute import in_threads, vector_kernel
 from ltrlib.core.matrix import as_matrix, dot_rows, fingerprints, frozen, require_finite
 from ltrlib.core.pairs import Pairs
 from ltrlib.core.queries import Queries, offsets, sort_within, spans
+from ltrlib.data.ranking_data import RankingData
 from ltrlib.metrics.judge import Judge
 
 T = TypeVar("T")
@@ -28,7 +30,7 @@ class Chunk(NamedTuple):
     starts: np.ndarray
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Lists:
     """Position i holds `X[rows[i]]`, with label `y[i]`. Query q, named `ids[q]`, starts at `starts[q]`.
 
@@ -43,6 +45,7 @@ class Lists:
     starts: np.ndarray
     ids: np.ndarray
     names: tuple[str, ...]
+    collection: str = "data"
 
     @classmethod
     def of(cls, X: ArrayLike, y: ArrayLike, qid: ArrayLike, names: Iterable = ()) -> "Lists":
@@ -55,11 +58,19 @@ class Lists:
         digests = np.add.reduceat(lists.hashes * (lists.y + 1), lists.starts[:-1])
         return lists.take(np.argsort(np.sqrt(digests) % 1, kind="stable"))
 
+    @classmethod
+    def of_data(cls, data: RankingData) -> "Lists":
+        return replace(cls.of(data.X, data.labels, data.qid, data.feature_names), collection=data.name)
+
     def take(self, queries: ArrayLike) -> "Lists":
         queries = np.asarray(queries)
         sizes = self.starts[queries + 1] - self.starts[queries]
         at = spans(self.starts[queries], sizes)
-        return Lists(self.X, self.rows[at], self.y[at], self.hashes[at], offsets(sizes), self.ids[queries], self.names)
+        rows, y, hashes = self.rows[at], self.y[at], self.hashes[at]
+        return replace(self, rows=rows, y=y, hashes=hashes, starts=offsets(sizes), ids=self.ids[queries])
+
+    def select(self, ids: Iterable) -> "Lists":
+        return self.take(np.flatnonzero(pd.Index(self.ids, dtype=object).isin(ids)))
 
     def ordered(self) -> "Lists":
         """The queries that have a pair."""
@@ -89,11 +100,15 @@ class Lists:
     def feature_quality(self, metric: str, sign: int = 1) -> np.ndarray:
         """The metric when one feature is the score: a row a feature, a column a query."""
         judge = self.judge(metric)
-        return np.array(in_threads(lambda f: judge(sign * self.column(f))[:, 0], range(self.n_features), self.cells))
+        return np.array(
+            in_threads(lambda f: judge(sign * self.column(f))[:, 0], range(self.n_features), self.cells)
+        )
 
     def split(self, n_rows: int) -> list[Chunk]:
         """Chunks of whole queries, of about `n_rows` each."""
-        cuts = np.unique(np.append(self.starts.searchsorted(np.arange(0, len(self.rows), n_rows)), len(self.ids)))
+        cuts = np.unique(
+            np.append(self.starts.searchsorted(np.arange(0, len(self.rows), n_rows)), len(self.ids))
+        )
         starts = self.starts
         return [
             Chunk(slice(a, b), slice(starts[a], starts[b]), starts[a : b + 1] - starts[a])
@@ -130,7 +145,9 @@ class Lists:
 
 
 @vector_kernel
-def _gather(X: np.ndarray, rows: np.ndarray, starts: np.ndarray, origin: int, shift: np.ndarray, out: np.ndarray) -> None:
+def _gather(
+    X: np.ndarray, rows: np.ndarray, starts: np.ndarray, origin: int, shift: np.ndarray, out: np.ndarray
+) -> None:
     for q in range(len(starts) - 1):
         first, stop = starts[q], starts[q + 1]
         for f in range(len(shift)):

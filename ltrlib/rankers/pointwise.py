@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from ltrlib.core import checks
-from ltrlib.rankers.base import NothingToLearn, Ranker
+from ltrlib.rankers.base import Ranker
 from ltrlib.rankers.lists import Chunk, Lists
 
 
@@ -14,8 +14,8 @@ class Pointwise(Ranker):
     Parameters
     ----------
     loss
-        "logistic" classifies documents as relevant (y ≥ 1) or not, with a penalty of ½‖w‖².
-        "squared" is plain least squares on y.
+        "logistic" classifies documents as relevant (y ≥ 1) or not, with a penalty of ½‖w‖². If that leaves
+        one class, as ratings from 1 to 5 do, the cut is the mean label. "squared" is plain least squares on y.
     """
 
     saved = ("coef_", "intercept_")
@@ -27,7 +27,7 @@ class Pointwise(Ranker):
         logistic = checks.one_of("loss", self.loss, ("logistic", "squared")) == "logistic"
         target = (lists.y >= 1).astype(np.float64) if logistic else lists.y
         if target.min() == target.max():
-            raise NothingToLearn("classification needs labels both below 1 and from 1 up: use loss='squared'")
+            target = (lists.y > lists.y.mean()).astype(np.float64)
         origin = lists.X[lists.rows[0]].astype(np.float64)
         penalty = np.append(np.full(lists.n_features, float(logistic)), 0)
         w = np.zeros(lists.n_features + 1)

@@ -39,7 +39,9 @@ class RankBoost(IterativeRanker):
 
     saved = ("features_", "thresholds_", "steps_")
 
-    def __init__(self, n_rounds: int | None = None, query_level: bool = False, n_thresholds: int = 255) -> None:
+    def __init__(
+        self, n_rounds: int | None = None, query_level: bool = False, n_thresholds: int = 255
+    ) -> None:
         self.n_rounds = n_rounds
         self.query_level = query_level
         self.n_thresholds = n_thresholds
@@ -56,7 +58,9 @@ class RankBoost(IterativeRanker):
         start = loss = exponential(up, down, pairs.bounds, pairs.weights, pull)
         rounds = []
         for _ in range(self._rounds() if len(features) else 0):
-            found = in_threads(lambda g: _best_test(words[g], pull, histograms[g], 1e-11 * loss), range(len(bins)), bins.size)  # noqa: B023
+            found = in_threads(
+                lambda g: _best_test(words[g], pull, histograms[g], 1e-11 * loss), range(len(bins)), bins.size
+            )  # noqa: B023
             most = max(abs(edge) for edge, _, _ in found)
             group = next(g for g, test in enumerate(found) if abs(test[0]) >= most - 1e-11 * loss)
             edge, slot, level = found[group]
@@ -76,8 +80,10 @@ class RankBoost(IterativeRanker):
 
     def _predict(self, X: np.ndarray) -> np.ndarray:
         require_finite(X)
-        # Indexing checks the features against X, which compiled code would not.
-        tests = np.arange(X.shape[1], dtype=np.uint64)[self.features_], np.array(self.thresholds_), np.array(self.steps_)
+        # Compiled code would not check these against each other, or against X.
+        checks.same_length(features=self.features_, thresholds=self.thresholds_, steps=self.steps_)
+        features = np.arange(X.shape[1], dtype=np.uint64)[self.features_.astype(np.int64)]
+        tests = features, np.array(self.thresholds_), np.array(self.steps_)
         X, scores = frozen(X), np.empty(len(X))
         in_threads(lambda block: _score(X[block], *tests, scores[block]), row_blocks(len(X)), X.size)
         return scores
@@ -106,7 +112,9 @@ def _binned(lists: Lists, n_thresholds: int) -> tuple[np.ndarray, np.ndarray, np
 
 
 @kernel
-def _bin(X: np.ndarray, features: np.ndarray, thresholds: np.ndarray, first_row: int, bins: np.ndarray) -> None:
+def _bin(
+    X: np.ndarray, features: np.ndarray, thresholds: np.ndarray, first_row: int, bins: np.ndarray
+) -> None:
     for column in range(len(features)):
         cuts, f, out = thresholds[column], features[column], bins[column // GROUP, first_row:]
         for i in range(len(X)):
@@ -137,7 +145,15 @@ def _best_test(words: np.ndarray, pull: np.ndarray, sums: np.ndarray, noise: flo
 
 
 @kernel
-def _apply(words: np.ndarray, slot: int, level: int, factor: float, up: np.ndarray, down: np.ndarray, pull: np.ndarray) -> None:
+def _apply(
+    words: np.ndarray,
+    slot: int,
+    level: int,
+    factor: float,
+    up: np.ndarray,
+    down: np.ndarray,
+    pull: np.ndarray,
+) -> None:
     shift, inverse = np.uint64(8 * slot), 1 / factor
     for i in range(len(words)):
         passes = ((words[i] >> shift) & np.uint64(255)) > np.uint64(level)
@@ -147,7 +163,9 @@ def _apply(words: np.ndarray, slot: int, level: int, factor: float, up: np.ndarr
 
 
 @kernel
-def _score(X: np.ndarray, features: np.ndarray, thresholds: np.ndarray, steps: np.ndarray, out: np.ndarray) -> None:
+def _score(
+    X: np.ndarray, features: np.ndarray, thresholds: np.ndarray, steps: np.ndarray, out: np.ndarray
+) -> None:
     for i in range(len(X)):
         total = 0.0
         for t in range(len(steps)):

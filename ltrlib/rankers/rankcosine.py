@@ -44,7 +44,9 @@ class RankCosine(AdditiveRanker):
     def _fit(self, lists: Lists) -> None:
         directed = lists.has_pairs if self.center else lists.y[lists.starts[1:] - 1] > 0
         lists = lists.take(np.flatnonzero(directed))
-        sums = _InnerProducts(lists, ground_truth(lists.y, lists.starts, self.label_map, self.center), self.center)
+        sums = _InnerProducts(
+            lists, ground_truth(lists.y, lists.starts, self.label_map, self.center), self.center
+        )
         rounds: list[tuple[int, float, float]] = []
         loss = 0.5
         for _ in range(self._rounds()):
@@ -108,7 +110,9 @@ class _InnerProducts:
         if feature not in self.columns:
             self._compute_columns(feature, losses)
         column = self.columns[feature]
-        in_threads(lambda block: _add(*block[1], column[block[0]], feature, step), self.blocks, 8 * self.b.size)
+        in_threads(
+            lambda block: _add(*block[1], column[block[0]], feature, step), self.blocks, 8 * self.b.size
+        )
 
     def _compute_columns(self, feature: int, losses: np.ndarray) -> None:
         """Columns of each query's XᵀX. One pass also serves the runners-up, which tend to be next."""
@@ -121,7 +125,11 @@ class _InnerProducts:
         columns = np.zeros((len(wanted), *self.b.shape))
         lists.each_chunk(
             lambda chunk: _columns(
-                lists.features(chunk, self.origin), chunk.starts, np.array(wanted), chunk.queries.start, columns
+                lists.features(chunk, self.origin),
+                chunk.starts,
+                np.array(wanted),
+                chunk.queries.start,
+                columns,
             )
         )
         self.columns.update(zip(wanted, columns, strict=True))
@@ -137,10 +145,14 @@ def _first_products(X: np.ndarray, g: np.ndarray, starts: np.ndarray, b: np.ndar
 
 
 @vector_kernel
-def _columns(X: np.ndarray, starts: np.ndarray, wanted: np.ndarray, first_query: int, out: np.ndarray) -> None:
+def _columns(
+    X: np.ndarray, starts: np.ndarray, wanted: np.ndarray, first_query: int, out: np.ndarray
+) -> None:
     for q in range(len(starts) - 1):
         last = starts[q + 1] - 1
-        for i in range(starts[q], last + 1, 4):  # Four rows at a time save three loads and stores of the sums.
+        for i in range(
+            starts[q], last + 1, 4
+        ):  # Four rows at a time save three loads and stores of the sums.
             j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
             for c in range(len(wanted)):
                 h, sums = wanted[c], out[c, first_query + q]
@@ -150,7 +162,9 @@ def _columns(X: np.ndarray, starts: np.ndarray, wanted: np.ndarray, first_query:
 
 
 @vector_kernel
-def _step_terms(a: np.ndarray, A: np.ndarray, b: np.ndarray, B: np.ndarray, C: np.ndarray, _: np.ndarray, out: np.ndarray) -> None:
+def _step_terms(
+    a: np.ndarray, A: np.ndarray, b: np.ndarray, B: np.ndarray, C: np.ndarray, _: np.ndarray, out: np.ndarray
+) -> None:
     slope, bend = out[0], out[1]
     for q in range(len(a)):
         aq, Aq = a[q], A[q]
@@ -161,7 +175,15 @@ def _step_terms(a: np.ndarray, A: np.ndarray, b: np.ndarray, B: np.ndarray, C: n
 
 
 @vector_kernel
-def _cosines(a: np.ndarray, A: np.ndarray, b: np.ndarray, B: np.ndarray, C: np.ndarray, steps: np.ndarray, out: np.ndarray) -> None:
+def _cosines(
+    a: np.ndarray,
+    A: np.ndarray,
+    b: np.ndarray,
+    B: np.ndarray,
+    C: np.ndarray,
+    steps: np.ndarray,
+    out: np.ndarray,
+) -> None:
     total = out[0]
     for q in range(len(a)):
         aq, Aq = a[q], A[q]
@@ -173,7 +195,16 @@ def _cosines(a: np.ndarray, A: np.ndarray, b: np.ndarray, B: np.ndarray, C: np.n
 
 
 @vector_kernel
-def _add(a: np.ndarray, A: np.ndarray, b: np.ndarray, B: np.ndarray, C: np.ndarray, column: np.ndarray, h: int, step: float) -> None:
+def _add(
+    a: np.ndarray,
+    A: np.ndarray,
+    b: np.ndarray,
+    B: np.ndarray,
+    C: np.ndarray,
+    column: np.ndarray,
+    h: int,
+    step: float,
+) -> None:
     for q in range(len(a)):
         a[q] += step * b[q, h]
         A[q] += step * (2 * B[q, h] + step * C[q, h])

@@ -10,13 +10,11 @@ from ltrlib.rankers.base import Ranker, Settings
 from ltrlib.rankers.lists import Lists
 from ltrlib.rankers.newton import Domain, solve
 
-# An unset C gives the pairs of an average query this much weight in all. See docs/methods.md.
-QUERY_WEIGHT = 1.0
-
 
 def default_C(pairs: Sequence[Pairs]) -> float:
+    """With n queries, an average query's pairs weigh n/12 in all, and at most 3. See docs/methods.md."""
     n_queries = sum(np.count_nonzero(p.per_query) for p in pairs)
-    return QUERY_WEIGHT * n_queries / sum(p.total_weight for p in pairs)
+    return min(n_queries / 12, 3) * n_queries / sum(p.total_weight for p in pairs)
 
 
 class RankSVM(Ranker):
@@ -25,7 +23,7 @@ class RankSVM(Ranker):
     Parameters
     ----------
     C
-        The weight of one pair. If unset, it follows the number of pairs a query (see `C_`), and `compare`
+        The weight of one pair. If unset, it follows the numbers of queries and pairs (see `C_`), and `compare`
         and `train` tune it.
     loss
         "hinge", or "squared_hinge" to square each pair's term.
@@ -57,7 +55,7 @@ class RankSVM(Ranker):
         if self.C is not None:
             return [{}]
         middle = round(2 * np.log10(default_C([self._pairs(lists)])))
-        return [{"C": float(f"{10 ** (half / 2):.0e}")} for half in range(middle - 4, middle + 7)]
+        return [{"C": float(f"{10 ** (half / 2):.0e}")} for half in range(middle - 5, middle + 6)]
 
     def _pairs(self, lists: Lists) -> Pairs:
         return lists.pairs(self.query_level)
@@ -71,5 +69,7 @@ class RankSVM(Ranker):
     def _solve(self, domains: Sequence[Domain]) -> np.ndarray:
         squared = checks.one_of("loss", self.loss, ("hinge", "squared_hinge")) == "squared_hinge"
         self.C_ = default_C([d.pairs for d in domains]) if self.C is None else checks.positive("C", self.C)
-        weights, self.objective_, self.duality_gap_ = solve(domains, self.C_, squared, checks.positive("tol", self.tol))
+        weights, self.objective_, self.duality_gap_ = solve(
+            domains, self.C_, squared, checks.positive("tol", self.tol)
+        )
         return weights

@@ -31,7 +31,9 @@ class SingleFeature(Ranker):
             position, sign = best % lists.n_features, 1 if best < lists.n_features else -1
         elif isinstance(self.feature, str):
             if not lists.names:
-                raise ValueError(f"X has no column names, so give feature {self.feature!r} as a position from 0")
+                raise ValueError(
+                    f"X has no column names, so give feature {self.feature!r} as a position from 0"
+                )
             position = lists.names.index(checks.one_of("feature", self.feature, lists.names))
         elif (position := checks.whole("feature", self.feature, 0)) >= lists.n_features:
             raise ValueError(f"feature must be a position from 0 to {lists.n_features - 1}, not {position}")

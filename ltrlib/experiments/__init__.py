@@ -1,0 +1,1 @@
+"""Splits, tuning, comparison and significance. Results are tidy DataFrames."""

@@ -1,0 +1,1 @@
+"""Learning a target collection's ranking with labelled queries from other collections."""
