@@ -31,6 +31,7 @@ def load(
     ignore: str | Sequence[str] = (),
     decimal: str | None = None,
     dtype: str | None = None,
+    labelled: bool = True,
 ) -> RankingData:
     """Read judged rows, in the order of their file.
 
@@ -48,6 +49,8 @@ def load(
         "." or ",", where a table's own numbers do not tell.
     dtype
         "float32" halves the memory. Unset, it is "float64" unless the features already are float32.
+    labelled
+        If false, a table need not have the columns that `label` and `ignore` name.
 
     Examples
     --------
@@ -60,7 +63,9 @@ def load(
         if dtype is None
         else np.dtype(checks.one_of("dtype", np.dtype(dtype).name, ("float32", "float64")))
     )
-    columns = Columns(query, doc, label, [ignore] if isinstance(ignore, str) else list(ignore), decimal)
+    columns = Columns(
+        query, doc, label, [ignore] if isinstance(ignore, str) else list(ignore), decimal, labelled
+    )
     if isinstance(source, RankingData):
         data = source
     elif isinstance(source, pd.DataFrame):

@@ -34,6 +34,7 @@ class Columns(NamedTuple):
     label: str | None = None
     ignore: Sequence[str] = ()
     decimal: str | None = None
+    labelled: bool = True
 
     def matches(self, role: str, header: Sequence[str]) -> list[str]:
         if (given := getattr(self, role)) is not None:
@@ -69,7 +70,8 @@ def from_table(
     cells = _Cells(table.reset_index(drop=True), header, place or (lambda row: f"{name}, row {row}"))
     header = list(cells.table.columns)
 
-    for given in filter(None, (columns.query, columns.doc, columns.label, *columns.ignore)):
+    needed = (columns.query, columns.doc, *((columns.label, *columns.ignore) if columns.labelled else ()))
+    for given in filter(None, needed):
         if not _named(given, header):
             raise FormatError(f"{name}: there is no column {given!r}. The columns are {header}")
     found = {role: columns.matches(role, header) for role in USUAL_NAMES}

@@ -64,6 +64,13 @@ class Report:
         """As `tests`, for any (system, baseline) pairs. They are one Holm family for each metric."""
         return paired_tests(self.per_query, metric_names(metrics or self.metrics), pairs)
 
+    def choose(self, system: str | None = None) -> str:
+        """The name of the system that did best on the validation queries, unless one is given."""
+        if system is not None:
+            return checks.one_of("system", system, self.rankers)
+        means = self.chosen.groupby("system", sort=False)["validation"].mean()
+        return means.index[best(means.to_numpy())]
+
     def intervals(self) -> pd.DataFrame:
         """Each system's mean of each metric, with its 95% interval over queries."""
         rows = [

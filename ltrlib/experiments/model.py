@@ -58,7 +58,9 @@ def load_model(path: PathLike) -> Model:
     return Model(*model_file.read(Path(path)))
 
 
-def train(ranker: Any, data: Any, metric: str = "ndcg@10", seed: int = 0, workers: Workers = None) -> Model:
+def train(
+    ranker: Any, data: Any, metric: str = "ndcg@10", seed: int = 0, workers: Workers = None, tune: bool = True
+) -> Model:
     """Scale features per query, tune what `ranker` leaves unset, and fit it on all queries.
 
     A test file that came with the data is left out. With under three queries, nothing is tuned.
@@ -69,6 +71,8 @@ def train(ranker: Any, data: Any, metric: str = "ndcg@10", seed: int = 0, worker
         As in `compare`.
     metric
         What tuning raises on the validation queries.
+    tune
+        If false, unset parameters keep the ranker's own defaults.
     """
     parse_metric(metric)
     name = type(ranker).__name__
@@ -79,7 +83,7 @@ def train(ranker: Any, data: Any, metric: str = "ndcg@10", seed: int = 0, worker
     ids = np.concatenate((folds[0].train, folds[0].validation)) if len(folds) == 1 else trial.data.queries.ids
     grid, chosen = trial.grid(name, ids), {}
     usable = [fold for fold in folds if all(trial.lists.select(part).has_pairs.any() for part in fold[:2])]
-    if len(grid) > 1 and usable:
+    if tune and len(grid) > 1 and usable:
         usable = usable[: -(-ENOUGH_QUERIES // len(usable[0].validation))]
         found = trial.validate([(name, fold, grid) for fold in usable], metric, workers)
         chosen = grid[best(np.mean([[candidate.validation for candidate in fold] for fold in found], axis=0))]

@@ -117,7 +117,8 @@ class IterativeRanker(Ranker):
     def tuning_grid(self, lists: Lists) -> list[Settings]:
         if getattr(self, self.rounds_parameter) is not None:
             return [{}]
-        steps = (1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300)
+        # Shorter models win on few validation queries mostly by chance.
+        steps = (10, 15, 20, 30, 40, 50, 70, 100, 150, 200, 300)
         return [{self.rounds_parameter: n} for n in steps if n <= self.default_rounds]
 
     def fit_each(self, grid: Sequence[Settings], lists: Lists) -> Iterator[Self]:

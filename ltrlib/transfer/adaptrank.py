@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import nnls
 
 from ltrlib.core import checks
 from ltrlib.losses.listwise import ground_truth
@@ -33,6 +34,8 @@ class AdaptRank(Ranker):
         The candidates' m and λ.
     sharpness
         A candidate weighs exp(sharpness × the sum of its correlations with the left-out queries' labels).
+    hold_signs
+        Where m is above 0, keep each weight to the sign of its feature's correlation in the sources.
 
     Attributes
     ----------
@@ -46,11 +49,13 @@ class AdaptRank(Ranker):
         strengths: Sequence[float] = (0, 8, 24, 72),
         ridges: Sequence[float] = (1, 4, 16),
         sharpness: float = 7.0,
+        hold_signs: bool = False,
     ) -> None:
         self.source = source
         self.strengths = strengths
         self.ridges = ridges
         self.sharpness = sharpness
+        self.hold_signs = hold_signs
 
     def _fit(self, lists: Lists) -> None:
         strengths = np.array([m and checks.positive("each strength", m) for m in self.strengths])
@@ -67,7 +72,10 @@ class AdaptRank(Ranker):
         )
 
         variances = (target.S.sum(axis=0) + 8 * S).diagonal() / (target.n.sum() + 8 * shares.sum())
-        fits = [target.fit(m * S, m * b, ridge * variances) for m in strengths for ridge in ridges]
+        signs = np.where(b < 0, -1, 1) if self.hold_signs and shares.any() else None
+        fits = [
+            target.fit(m * S, m * b, r * variances, signs if m else None) for m in strengths for r in ridges
+        ]
         candidates, evidence = map(np.array, zip(*fits, strict=True))
         belief = np.exp(checks.positive("sharpness", self.sharpness) * (evidence - evidence.max()))
         belief /= belief.sum()
@@ -113,13 +121,22 @@ class _Moments(NamedTuple):
         return float(((self.b * w).sum(axis=-1) / _spread(self.S, w) * np.sqrt(self.n)).sum())
 
     def fit(
-        self, S: np.ndarray | float, b: np.ndarray | float, penalty: np.ndarray
+        self,
+        S: np.ndarray | float,
+        b: np.ndarray | float,
+        penalty: np.ndarray,
+        signs: np.ndarray | None = None,
     ) -> tuple[np.ndarray, float]:
         """The ridge weights with S and b added, and the correlation when each group is left out in turn."""
         # Each sum is made afresh: taking a group from the total could leave only rounding.
         kept = 1 - np.eye(len(self.n) + 1, len(self.n))
         left = np.tensordot(kept, self.S, 1) + S + np.diag(np.where(penalty > 0, penalty, 1))
-        w = np.linalg.solve(left, (kept @ self.b + b)[..., None])[..., 0]
+        right = kept @ self.b + b
+        if signs is None:
+            w = np.linalg.solve(left, right[..., None])[..., 0]
+        else:
+            roots = zip(np.linalg.cholesky(left), right, strict=True)
+            w = signs * np.array([nnls(root.T * signs, np.linalg.solve(root, r))[0] for root, r in roots])
         return w[-1], self.correlation(w[:-1])
 
 

@@ -1,0 +1,28 @@
+"""CSV files of results, in which text stays text."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+from ltrlib.core.files import PathLike
+
+# A spreadsheet would run text that starts like this, unless an apostrophe comes first.
+FORMULA = r"(?='*[=+\-@\t\r])"
+
+
+def _replace(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:
+    def change(cell: Any) -> Any:
+        return re.sub(pattern, replacement, cell) if isinstance(cell, str) else cell
+
+    return table.map(change).rename(columns=change)
+
+
+def csv_text(table: pd.DataFrame, exact: bool = False) -> str:
+    digits = None if exact else "%.6g"
+    return _replace(table, f"^{FORMULA}", "'").to_csv(index=False, float_format=digits, lineterminator="\n")
+
+
+def read_csv(path: PathLike) -> pd.DataFrame:
+    table = pd.read_csv(path, dtype={"qid": str}, keep_default_na=False, na_values=[""])
+    return _replace(table, f"^'{FORMULA}", "")

@@ -1,0 +1,165 @@
+"""Tables that explain a data set, a comparison or a choice of source queries."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from ltrlib.core.compute import progress
+from ltrlib.core.queries import sort_within
+from ltrlib.data.named import published
+from ltrlib.data.ranking_data import RankingData
+from ltrlib.experiments.comparison import Report
+from ltrlib.experiments.significance import mean_interval
+from ltrlib.metrics.evaluation import evaluate
+from ltrlib.metrics.judge import Judge
+from ltrlib.rankers.base import IterativeRanker
+from ltrlib.transfer.selection import directions
+from ltrlib.transfer.transrank import TransRank
+
+
+def concentration(data: RankingData) -> pd.DataFrame:
+    """The percentage of all queries, documents and pairs that the longest queries hold."""
+    pairs = evaluate(data.labels, data.labels, data.qid, "pairs")["pairs"].to_numpy()
+    order, percent = np.lexsort((-pairs, -data.queries.sizes)), np.arange(0, 101, 5)
+    counts = {"pairs": pairs, "documents": data.queries.sizes, "queries": np.ones(len(pairs))}
+    shares = {
+        unit: np.interp(
+            percent / 100 * len(n), np.arange(len(n) + 1), np.append(0, n[order].cumsum()) / n.sum()
+        )
+        for unit, n in counts.items()
+    }
+    table = pd.DataFrame(shares, pd.Index(percent, name="longest queries (%)")) * 100
+    return table.melt(var_name="unit", value_name="share held (%)", ignore_index=False).reset_index()
+
+
+def training_curves(systems: Mapping[str, IterativeRanker], data: RankingData) -> pd.DataFrame:
+    """Each system's loss after each round of fitting to `data` as given."""
+    curves = {name: clone(one).fit(data.X, data.y, data.qid).loss_curve_ for name, one in systems.items()}
+    rows = [(name, t, loss) for name, curve in curves.items() for t, loss in enumerate(curve, 1)]
+    return pd.DataFrame(rows, columns=["system", "round", "training loss"])
+
+
+def _published(data: RankingData) -> pd.DataFrame:
+    """By system. RankCosine has no figure, and is held to RankSVM's."""
+    table = published().set_index("system")
+    table = table[(table["data"] == data.name) & bool(data.official_folds)]
+    return pd.concat((table, table[table.index == "RankSVM"].rename({"RankSVM": "RankCosine"})))
+
+
+def beside_published(reports: Sequence[Report], metrics: Sequence[str] = ("map", "ndcg@10")) -> pd.DataFrame:
+    """Our means and the published ones, where there are any."""
+    tables = []
+    for report in reports:
+        theirs = _published(report.data).reindex(report.summary.index)
+        columns = {
+            "data": report.data.name,
+            "system": theirs.index,
+            "published as": theirs["published as"].fillna(""),
+        }
+        for metric in metrics:
+            columns |= {metric.upper(): report.summary[metric], f"published {metric.upper()}": theirs[metric]}
+        tables.append(pd.DataFrame(columns))
+    return pd.concat(tables, ignore_index=True)
+
+
+def published_points(reports: Sequence[Report], metric: str) -> pd.DataFrame:
+    """As `beside_published` for one metric, with a row a figure and an interval on ours."""
+    tables = []
+    for report in reports:
+        ours = report.intervals().set_index("system").query("metric == @metric")[["low", "high"]]
+        tables.append(ours.assign(data=report.data.name, figure="ours", **{metric: report.summary[metric]}))
+        tables.append(_published(report.data)[["data", metric]].assign(figure="published"))
+    return pd.concat(tables).reset_index()
+
+
+def weight_parts(ranker: TransRank, feature_names: Sequence[str]) -> pd.DataFrame:
+    """The shared, source and target parts of a fitted TransRank's weights."""
+    parts = {part: getattr(ranker, f"{part}_coef_") for part in ("shared", "source", "target")}
+    return pd.DataFrame({"feature": feature_names, **parts}).melt(
+        "feature", var_name="part", value_name="weight"
+    )
+
+
+def query_differences(report: Report, system: str, others: Sequence[str], metric: str) -> pd.DataFrame:
+    """How far `system` is above each other system on each query, from its best query to its worst."""
+    wide = report.per_query.pivot(index="qid", columns="system", values=metric)
+    gaps = {
+        other: (wide[system] - wide[other]).round(9).sort_values(ascending=False, kind="stable")
+        for other in others
+    }
+    table = pd.concat(gaps, names=["system", "qid"]).rename("difference").reset_index()
+    return table.assign(place=table.groupby("system").cumcount() + 1)
+
+
+def feature_importance(report: Report, system: str, metric: str = "ndcg@10", seed: int = 0) -> pd.DataFrame:
+    """The drop in the held-out metric when a feature is shuffled within each query, largest first.
+
+    A feature that others can replace shows little drop, however good it is alone.
+    """
+    rng, drops = np.random.default_rng(seed), []
+    for fold, ranker in zip(report.folds, report.rankers[system], strict=True):
+        test = report.data.select(fold.test)
+        judge, order, X = Judge(test.y, test.qid, [metric]), test.queries.order, test.X
+        mixed, intact = sort_within(rng.random(len(X)), order, test.queries.starts), judge(ranker.predict(X))
+        for f in progress(range(X.shape[1]), "Shuffling features"):
+            column = X[:, f].copy()
+            X[order, f] = column[mixed]
+            drops.append(
+                pd.DataFrame(
+                    {"feature": test.feature_names[f], "drop": (intact - judge(ranker.predict(X)))[:, 0]}
+                )
+            )
+            X[:, f] = column
+    rows = [
+        (name, *mean_interval(part.to_numpy())) for name, part in pd.concat(drops).groupby("feature")["drop"]
+    ]
+    table = pd.DataFrame(rows, columns=["feature", "drop", "low", "high"])
+    return table.sort_values("drop", ascending=False, kind="stable", ignore_index=True)
+
+
+def worst_queries(report: Report, system: str, metric: str = "ndcg@10", n: int = 10) -> pd.DataFrame:
+    """The queries that `system` ranks worst, among those with something relevant."""
+    data = report.data
+    counts = {
+        "documents": data.queries.sizes,
+        "relevant": np.bincount(data.queries.codes[data.y >= 1], minlength=len(data.queries)),
+    }
+    rows = report.per_query.loc[report.per_query["system"] == system, ["qid", metric]]
+    table = rows.join(pd.DataFrame(counts, data.queries.ids), on="qid")
+    return table[table["relevant"] > 0].nsmallest(n, metric).reset_index(drop=True)
+
+
+def direction_plane(data: RankingData, ids: Sequence[str] = ()) -> pd.DataFrame:
+    """Two queries' documents and ranking directions, in the plane that the directions span.
+
+    The first direction is the horizontal axis. By default, the queries are the first two that have a pair.
+    """
+    ordered = data.queries.reduce(np.minimum, data.labels) < data.queries.reduce(np.maximum, data.labels)
+    ids = list(ids) or list(data.queries.ids[ordered][:2])
+    queries = [data.select([qid]) for qid in ids]
+    if len(ids) != 2 or any(np.ptp(query.y) == 0 for query in queries):
+        raise ValueError(f"name two queries that each have two different labels, not {ids}")
+    vectors = np.concatenate([directions(query).vectors for query in queries])
+    basis, triangle = np.linalg.qr(vectors.T)
+    basis *= np.where(triangle.diagonal() < 0, -1, 1)
+    tables = []
+    for qid, query, vector in zip(ids, queries, vectors, strict=True):
+        rows = np.argsort(query.y, kind="stable")
+        points = np.vstack((query.X[rows] - query.X.mean(axis=0), vector)) @ basis
+        kinds = [*(f"label {label:g}" for label in query.y[rows]), "direction"]
+        tables.append(
+            pd.DataFrame({"query": f"query {qid}", "kind": kinds, "x": points[:, 0], "y": points[:, 1]})
+        )
+    return pd.concat(tables, ignore_index=True)
+
+
+def spoiled(data: RankingData, how: str, seed: int = 0) -> RankingData:
+    """A misleading source: its labels "reversed", or "random", which shuffles them."""
+    labels = {
+        "reversed": data.labels.max() - data.y,
+        "random": np.random.default_rng(seed).permutation(data.y),
+    }
+    return replace(data, y=labels[how], name=f"{data.name}, {how}")

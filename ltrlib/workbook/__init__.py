@@ -1,0 +1,5 @@
+"""What turns notebooks into a workbook: checked parameters, saved results, the runner and the command."""
+
+from ltrlib.workbook.page import Page, stack
+
+__all__ = ["Page", "stack"]

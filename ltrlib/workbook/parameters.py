@@ -1,0 +1,90 @@
+"""A notebook's parameters: declared with a type in one cell, and checked in the next."""
+
+import ast
+import difflib
+import math
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, NamedTuple, get_args, get_origin
+
+import yaml
+
+
+class Parameter(NamedTuple):
+    kind: str
+    default: Any
+    help: str
+
+
+def declared(cell: str) -> dict[str, Parameter]:
+    """The lines of the form `name: type = default  # help`."""
+    found = {}
+    for node in ast.parse(cell).body:
+        if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name) and node.value:
+            rest = cell.splitlines()[(node.end_lineno or 0) - 1].encode()[node.end_col_offset :].decode()
+            found[node.target.id] = Parameter(
+                ast.unparse(node.annotation), ast.unparse(node.value), rest.strip(" #")
+            )
+    return found
+
+
+def unknown(kind: str, name: str, known: Collection[str]) -> ValueError:
+    guess = "".join(f" Did you mean {close!r}?" for close in difflib.get_close_matches(name, known, 1))
+    return ValueError(f"unknown {kind} {name!r}.{guess} The choices are {', '.join(known)}")
+
+
+def checked(name: str, value: Any, parameters: dict[str, Parameter]) -> Any:
+    """`value` as its declared type. From a command line, any value may arrive as text."""
+    if name not in parameters:
+        raise unknown("parameter", name, parameters)
+    try:
+        return _convert(value, eval(parameters[name].kind, {}))
+    except (ValueError, TypeError, yaml.YAMLError):
+        raise ValueError(f"the parameter {name} must be {parameters[name].kind}, not {value!r}") from None
+
+
+def _convert(value: Any, kind: Any) -> Any:
+    if isinstance(kind, UnionType):
+        for option in sorted(get_args(kind), key=lambda option: option is str):
+            with suppress(ValueError, TypeError, yaml.YAMLError):
+                return _convert(value, option)
+        raise ValueError
+    if get_origin(kind) is list:
+        if isinstance(value, str) and not Path(value).exists():
+            value = yaml.load(value if value.lstrip().startswith("[") else f"[{value}]", yaml.BaseLoader)
+        return [
+            _convert(item, *get_args(kind))
+            for item in (value if isinstance(value, list | tuple) else [value])
+        ]
+    word = str(value).strip().lower()
+    if kind is NoneType and word in ("none", "null"):
+        return None
+    if kind is bool and word in ("true", "false"):
+        return word == "true"
+    if kind is int and re.fullmatch(r"[+-]?\d+", word):
+        return int(word)
+    if kind is float and math.isfinite(float(word)):
+        return float(word)
+    if kind is str and isinstance(value, str | int | float | Path) and not isinstance(value, bool):
+        return str(value)
+    if kind is str and hasattr(value, "__len__") and not isinstance(value, list | tuple | dict):
+        return value  # In Jupyter, a DataFrame or a RankingData may stand for a name.
+    raise ValueError
+
+
+def check_namespace(namespace: dict[str, Any], history: Sequence[str]) -> dict[str, Any]:
+    """Check and convert a running notebook's parameters, given the cells that it has run."""
+    at = max((i for i, cell in enumerate(history) if re.search(r"(?m)^out: ", cell)), default=None)
+    if at is None:  # nbval keeps no history, and changes no parameter.
+        return {}
+    parameters = declared(history[at])
+    for cell in history[at:]:
+        if cell.startswith("# Parameters\n"):  # papermill's cell of injected values.
+            for name in re.findall(r"(?m)^(\w+) = ", cell):
+                checked(name, namespace[name], parameters)
+    values = {name: checked(name, namespace[name], parameters) for name in parameters}
+    namespace.update(values)
+    return values
