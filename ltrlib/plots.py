@@ -16,7 +16,8 @@ import seaborn as sns
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import offset_copy
 
 from ltrlib.core.files import PathLike
 from ltrlib.core.spreadsheet import read_csv
@@ -30,12 +31,12 @@ COLOURS = [
     "#5d3a9b",
     "#8a8a00",
 ]
-MARKERS = "soD^vXP<*hp"
+MARKERS = "soD^vXP<oD^"
 # A method's place in those lists. "RankSVM, query level" is RankSVM with a hollow marker and a dashed line.
 METHODS = {
-    "RankSVM": 0, "Target only": 0, "RankCosine": 1, "RankBoost": 2, "RankNet": 3, "Pointwise": 4, "BM25": 5,
-    "Best feature": 5, "ListNet": 6, "AdaRank": 7, "IR-SVM": 9, "TransRank": 9, "Directly Mix": 10,
-    "AdaptRank": 8, "Source only": 7,
+    "RankSVM": 0, "RankCosine": 1, "RankBoost": 2, "RankNet": 3, "Pointwise": 4, "BM25": 5, "Best feature": 5,
+    "ListNet": 6, "AdaRank": 7, "Target only": 0, "Source only": 5, "AdaptRank": 8, "TransRank": 9,
+    "Directly Mix": 10,
 }  # fmt: skip
 DASHES = ("-", "--", ":", "-.")
 STYLE = {
@@ -84,7 +85,7 @@ class _Sheet:
 
     @contextmanager
     def panels(
-        self, x: str, y: str, note: str, height: float = 2.5, share_y: bool = True
+        self, x: str, y: str, note: str, height: float = 2.7, share_y: bool = True
     ) -> Iterator[list[tuple[Axes, pd.DataFrame]]]:
         parts = list(self.table.groupby(self.panel, sort=False)) if self.panel else [("", self.table)]
         columns = 2 if len(parts) == 4 else min(len(parts), 3)
@@ -99,7 +100,7 @@ class _Sheet:
                 ax.set_ylabel("" if i % columns else self.text(y))
             yield [(ax, part) for ax, (_, part) in zip(axes, parts, strict=False)]
             names = [self.text(name) for name in self.handles] if len(self.handles) > 1 else []
-            across = max(1, int(width * 13 / (max(map(len, names), default=0) + 7)))
+            across = max(1, int(width * 15 / (max(map(len, names), default=0) + 7)))
             if names:
                 self.figure.legend(
                     self.handles.values(), names, loc="outside upper center", ncols=across, frameon=False
@@ -127,29 +128,32 @@ def lines(
     labels: Labels = None,
     note: str = "",
 ) -> Figure:
-    """Curves with bands. `log` names the logarithmic axes, "x", "y" or "xy", and `zero` marks y = 0."""
+    """Curves. `log` names the logarithmic axes, "x", "y" or "xy", and `zero` marks y = 0."""
     sheet = _Sheet(table, by, panel, labels)
     with sheet.panels(x, y, note, share_y=share_y) as panels:
         for ax, part in panels:
             if zero:
                 ax.axhline(0, color="0.3", linewidth=0.8)
-            for name, rows, style in sheet.series(part):
-                [sheet.handles[name]] = ax.plot(
-                    rows[x], rows[y], markevery=0.1 if len(rows) > 25 else 1, **style
-                )
-                if "low" in rows:
-                    ax.fill_between(
-                        rows[x], rows["low"], rows["high"], color=style["color"], alpha=0.12, linewidth=0
-                    )
+            series = list(sheet.series(part))
+            for i, (name, rows, style) in enumerate(series):
+                spacing = 0.1 if len(rows) > 25 else 1
+                [line] = ax.plot(rows[x], rows[y], markevery=spacing, linewidth=1.1, **style)
+                sheet.handles[name] = line
+                if "low" in rows:  # Each series moves a little sideways, so that no interval hides another.
+                    whiskers = ax.vlines(rows[x], rows["low"], rows["high"], style["color"], linewidth=0.7)
+                    beside = offset_copy(ax.transData, sheet.figure, 1.7 * i - 0.85 * (len(series) - 1), 0, "points")
+                    line.set_transform(beside)
+                    whiskers.set_transform(beside)
             for letter in log:
                 getattr(ax, f"set_{letter}scale")("log")
-                getattr(ax, f"{letter}axis").set(
-                    major_formatter=FuncFormatter(lambda v, _: f"{v:.3g}"), minor_locator=NullLocator()
-                )
+                axis, values = getattr(ax, f"{letter}axis"), sheet.table[x if letter == "x" else y]
+                axis.set_major_formatter(FuncFormatter(lambda v, _: f"{v:.3g}" if v < 1000 else f"{v:,.0f}"))
+                axis.set_major_locator(LogLocator(2 if values.max() < 50 * values.min() else 10))
+                axis.set_minor_locator(NullLocator())
             if part[x].nunique() <= 10:
                 ax.set_xticks(part[x].unique())
             elif "x" not in log:
-                ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+                ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 2.5, 5, 10]))
     return sheet.figure
 
 
@@ -180,7 +184,7 @@ def intervals(
                 sheet.handles |= {name: point} if by else {}
             ax.set_yticks(range(len(places)), [sheet.text(place) for place in places])
             ax.set_ylim(len(places) - 0.5, -0.5)
-            ax.xaxis.set_major_locator(MaxNLocator(4))
+            ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     return sheet.figure
 
 
@@ -200,7 +204,7 @@ def bars(
         for ax, part in panels:
             for name, rows, style in sheet.series(part):
                 i = list(sheet.styles).index(name)
-                at, hatch = rows[x].map(places) + 0.8 * (i - (n - 1) / 2) / n, ("", "////", "....")[i % 3]
+                at, hatch = rows[x].map(places) + 0.8 * (i - (n - 1) / 2) / n, ("", "////", "....")[i % 3 * (len(places) < 9)]
                 look = {"color": style["color"], "hatch": hatch, "edgecolor": "white", "linewidth": 0}
                 sheet.handles[name] = ax.bar(at, rows[y], 0.8 / n, **look)
             shown = list(places)[:: -(-len(places) // (13 if panel is None else 7))]
@@ -238,6 +242,6 @@ def scatter(
                         )
                     ax.set_aspect("equal", "datalim")
                 else:
-                    look = style | {"linestyle": "", "markersize": 4, "markeredgewidth": 0, "alpha": 0.8}
+                    look = style | {"linestyle": "", "markeredgewidth": 0, "alpha": 0.9 if len(rows) < 30 else 0.5}
                     [sheet.handles[name]] = ax.plot(rows[x], rows[y], **look)
     return sheet.figure

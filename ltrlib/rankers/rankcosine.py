@@ -11,7 +11,7 @@ from ltrlib.rankers.lists import AS_GIVEN, CENTRED, Chunk, Lists
 # A fall in the mean loss below this is rounding, and ends the training.
 MIN_GAIN = 1e-12
 MAX_HALVINGS = 12
-COLUMNS_PER_PASS = 16
+COLUMNS_PER_PASS = 32
 
 
 class RankCosine(AdditiveRanker):
@@ -117,21 +117,22 @@ class _InnerProducts:
     def _compute_columns(self, feature: int, losses: np.ndarray) -> None:
         """Columns of each query's XᵀX. One pass also serves the runners-up, which tend to be next."""
         lists = self.lists
-        room = max(2, lists.X.itemsize * lists.cells // 2 // self.b.nbytes, 2**25 // self.b.nbytes)
-        others = [f for f in np.argsort(losses).tolist() if f != feature and f not in self.columns]
-        wanted = [feature, *others][: min(COLUMNS_PER_PASS, max(1, room // 8))]
-        while len(self.columns) + len(wanted) > room:
-            del self.columns[next(iter(self.columns))]
-        columns = np.zeros((len(wanted), *self.b.shape))
-        lists.each_chunk(
-            lambda chunk: _columns(
-                lists.features(chunk, self.origin),
-                chunk.starts,
-                np.array(wanted),
-                chunk.queries.start,
-                columns,
-            )
-        )
+        matrix = lists.X.itemsize * lists.cells
+        room = max(2, min(max(matrix, 2**25), max(matrix // 2, 2**28)) // self.b.nbytes)
+        by_promise = np.argsort(losses).tolist()
+        others = [f for f in by_promise if f != feature and f not in self.columns]
+        wanted = [feature, *others][: min(COLUMNS_PER_PASS, max(1, room // 3))]
+        dropped = [f for f in by_promise if f in self.columns][room - len(wanted) :]
+        columns = [self.columns.pop(f) for f in dropped]
+        columns += [np.empty_like(self.b) for _ in wanted[len(dropped) :]]
+
+        def fill(chunk: Chunk) -> None:
+            X, out = lists.features(chunk, self.origin), np.empty((len(chunk.starts) - 1, len(wanted), len(losses)))
+            _products(X.take(wanted, axis=1), X, chunk.starts, out)
+            for c, column in enumerate(columns):
+                column[chunk.queries] = out[:, c]
+
+        lists.each_chunk(fill)
         self.columns.update(zip(wanted, columns, strict=True))
 
 
@@ -145,20 +146,9 @@ def _first_products(X: np.ndarray, g: np.ndarray, starts: np.ndarray, b: np.ndar
 
 
 @vector_kernel
-def _columns(
-    X: np.ndarray, starts: np.ndarray, wanted: np.ndarray, first_query: int, out: np.ndarray
-) -> None:
-    for q in range(len(starts) - 1):
-        last = starts[q + 1] - 1
-        for i in range(
-            starts[q], last + 1, 4
-        ):  # Four rows at a time save three loads and stores of the sums.
-            j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-            for c in range(len(wanted)):
-                h, sums = wanted[c], out[c, first_query + q]
-                hi, hj, hk, hm = X[i, h], X[j, h] * (j > i), X[k, h] * (k > j), X[m, h] * (m > k)
-                for f in range(len(sums)):
-                    sums[f] += hi * X[i, f] + hj * X[j, f] + hk * X[k, f] + hm * X[m, f]
+def _products(some: np.ndarray, X: np.ndarray, starts: np.ndarray, out: np.ndarray) -> None:
+    for q in range(len(out)):
+        np.dot(some[starts[q] : starts[q + 1]].T, X[starts[q] : starts[q + 1]], out[q])
 
 
 @vector_kernel

@@ -11,12 +11,6 @@ from ltrlib.rankers.lists import Lists
 from ltrlib.rankers.newton import Domain, solve
 
 
-def default_C(pairs: Sequence[Pairs]) -> float:
-    """With n queries, an average query's pairs weigh n/12 in all, and at most 3. See docs/methods.md."""
-    n_queries = sum(np.count_nonzero(p.per_query) for p in pairs)
-    return min(n_queries / 12, 3) * n_queries / sum(p.total_weight for p in pairs)
-
-
 class RankSVM(Ranker):
     """Minimise ½‖w‖² + C Σ max(0, 1 - w·(x_i - x_j)) over the pairs in which i is preferred.
 
@@ -54,8 +48,13 @@ class RankSVM(Ranker):
     def tuning_grid(self, lists: Lists) -> list[Settings]:
         if self.C is not None:
             return [{}]
-        middle = round(2 * np.log10(default_C([self._pairs(lists)])))
+        middle = round(2 * np.log10(self._default_C([self._pairs(lists)])))
         return [{"C": float(f"{10 ** (half / 2):.0e}")} for half in range(middle - 5, middle + 6)]
+
+    def _default_C(self, pairs: Sequence[Pairs]) -> float:
+        """With n queries, an average query's pairs weigh n/12 in all, and at most 3. See docs/methods.md."""
+        n_queries = sum(np.count_nonzero(p.per_query) for p in pairs)
+        return min(n_queries / 12, 3) * n_queries / sum(p.total_weight for p in pairs)
 
     def _pairs(self, lists: Lists) -> Pairs:
         return lists.pairs(self.query_level)
@@ -68,7 +67,7 @@ class RankSVM(Ranker):
 
     def _solve(self, domains: Sequence[Domain]) -> np.ndarray:
         squared = checks.one_of("loss", self.loss, ("hinge", "squared_hinge")) == "squared_hinge"
-        self.C_ = default_C([d.pairs for d in domains]) if self.C is None else checks.positive("C", self.C)
+        self.C_ = self._default_C([d.pairs for d in domains]) if self.C is None else checks.positive("C", self.C)
         weights, self.objective_, self.duality_gap_ = solve(
             domains, self.C_, squared, checks.positive("tol", self.tol)
         )

@@ -1,6 +1,6 @@
 """TransRank, and the two baselines that leave out some of its steps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ltrlib.core import checks
+from ltrlib.core.pairs import Pairs
 from ltrlib.core.queries import offsets
 from ltrlib.rankers.lists import Lists
 from ltrlib.rankers.ranksvm import RankSVM
@@ -57,6 +58,10 @@ class DirectlyMix(RankSVM):
     def _fit(self, lists: Lists) -> None:
         self.coef_ = self._solve([self._domain(part) for part in (lists.ordered(), *self._select(lists))])
 
+    def _default_C(self, pairs: Sequence[Pairs]) -> float:
+        # From the target alone, so that any difference from RankSVM comes from the borrowed queries.
+        return super()._default_C(pairs[:1])
+
     def _select(self, target: Lists) -> list[Lists]:
         sources = _sources(self.source, target)
         offered = Directions(*map(np.concatenate, zip(*map(selection.directions, sources), strict=True)))
@@ -101,7 +106,7 @@ class TransRank(DirectlyMix):
         A function from the source's and the target's `Directions` to each source query's worth.
         If unset, separation times similarity.
     C, loss, query_level, tol
-        As in `RankSVM`.
+        As in `RankSVM`. An unset C is the one at which, with nothing borrowed, this equals `RankSVM()`.
 
     Attributes
     ----------
@@ -112,6 +117,9 @@ class TransRank(DirectlyMix):
     """
 
     saved = ("coef_", "shared_coef_", "source_coef_", "target_coef_")
+
+    def _default_C(self, pairs: Sequence[Pairs]) -> float:
+        return super()._default_C(pairs) / 2  # Splitting the weights in two halves their penalty.
 
     def _fit(self, lists: Lists) -> None:
         as_source, as_target = (augment(np.eye(lists.n_features), domain) for domain in ("source", "target"))

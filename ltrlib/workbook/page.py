@@ -143,20 +143,17 @@ class Page:
         """A claim that needs no test. `holds` is a truth value, and `shown_in` names a figure or a table."""
         self._claim(work, claim, "supported" if holds else "contradicted", evidence, shown_in, data)
 
+    def goal(self, work: str, goal: str, is_met: Any, evidence: str, shown_in: str, data: str = "") -> None:
+        """As `fact`, for a figure that we set out to reach. Meeting it says nothing about significance."""
+        self._claim(work, goal, "met" if is_met else "missed", evidence, shown_in, data)
+
     def claim(self, work: str, claim: str, tests: pd.DataFrame, shown_in: str, data: str = "") -> None:
         """For each row of paired tests, the claim that its difference is above 0. `{column}` fills it in."""
         for test in tests.to_dict("records"):
-            evidence = "{0} {difference:+.4f} [{low:+.4f}, {high:+.4f}], p = {p_holm:.3f}".format(
-                test["metric"].upper(), **test
-            )
-            self._claim(
-                work,
-                claim.format(**test),
-                verdict(test["difference"], test["p_holm"]),
-                evidence,
-                shown_in,
-                data,
-            )
+            p = "p < 0.001" if test["p_holm"] < 0.001 else f"p = {test['p_holm']:.3f}"
+            evidence = "{0} {difference:+.4f} [{low:+.4f}, {high:+.4f}], {1}".format(test["metric"].upper(), p, **test)
+            outcome = verdict(test["difference"], test["p_holm"])
+            self._claim(work, claim.format(**test), outcome, evidence, shown_in, data)
 
     def _claim(self, work: str, claim: str, outcome: str, evidence: str, shown_in: str, data: str) -> None:
         if shown_in not in self.items:
