@@ -43,13 +43,6 @@ if __name__ == "__main__":
     collections, tables = [ltrlib.load(name) for name in DEVELOPMENT], []
     for target in collections:
         fractions = [n / (0.6 * len(target.queries)) for n in LABELLED]
-        result = ltrlib.sweep(
-            systems([c for c in collections if c is not target]), target, fractions, "ndcg@10"
-        )
+        result = ltrlib.sweep(systems([c for c in collections if c is not target]), target, fractions, "ndcg@10")
         tables.append(result.summary.assign(labelled=result.summary["labelled queries"].round().astype(int)))
-    print(
-        pd.concat(tables)
-        .pivot_table("mean", "system", "labelled", sort=False, margins=True)
-        .round(4)
-        .to_string()
-    )
+    print(pd.concat(tables).pivot_table("mean", "system", "labelled", sort=False, margins=True).round(4).to_string())

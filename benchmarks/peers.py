@@ -71,14 +71,20 @@ def evaluators(data, scores):
     in_ranx = ranx.Qrels(qrels), ranx.Run(run)
 
     def trec():
-        return np.mean([q["map"] for q in pytrec_eval.RelevanceEvaluator(qrels, {"map", "ndcg_cut.10"}).evaluate(run).values()])
+        return np.mean(
+            [q["map"] for q in pytrec_eval.RelevanceEvaluator(qrels, {"map", "ndcg_cut.10"}).evaluate(run).values()]
+        )
 
     def scikit_learn():
         usable = [(data.y[rows], scores[rows]) for rows in lists.values() if data.y[rows].any()]
         values = [(average_precision_score(y > 0, s), ndcg_score([y], [s], k=10)) for y, s in usable]
         return np.sum(values, axis=0)[0] / len(lists)
 
-    return {"pytrec_eval": trec, "ranx": lambda: ranx.evaluate(*in_ranx, ["map", "ndcg@10"])["map"], "scikit-learn": scikit_learn}
+    return {
+        "pytrec_eval": trec,
+        "ranx": lambda: ranx.evaluate(*in_ranx, ["map", "ndcg@10"])["map"],
+        "scikit-learn": scikit_learn,
+    }
 
 
 def xgboost_reader(path, threads):

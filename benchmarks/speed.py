@@ -41,13 +41,15 @@ def inputs(shape, seed):
     if shape == "small" and os.environ.get("LTRLIB_DATA"):
         return next(ltrlib.load("ohsumed3").folds())[::2]
     n_queries, n_features, length, n_grades = SHAPES[shape]
-    sets = (ltrlib.simulate(n, n_features, length, n_grades=n_grades, seed=seed + i) for i, n in enumerate((n_queries, 200)))
+    sets = (
+        ltrlib.simulate(n, n_features, length, n_grades=n_grades, seed=seed + i) for i, n in enumerate((n_queries, 200))
+    )
     return [data.normalized() for data in sets]
 
 
 def measure(shape, seed):
     """Rows of (job, peer, our time, the peer's time, the measure of quality, ours, the peer's)."""
-    import peers
+    import peers  # Only this function needs the peers installed.
 
     (train, test), threads, C = inputs(shape, seed), thread_count(), 0.01 if shape == "small" else 0.001
 
@@ -89,7 +91,9 @@ def measure(shape, seed):
         # Six decimals, as in the LETOR files.
         path = Path(folder, "train.txt")
         ltrlib.write_letor(path, ltrlib.RankingData(train.X.round(6), train.y, train.qid))
-        (ours, n_ours), (theirs, n_theirs) = map(timed, (lambda: len(ltrlib.load(path)), peers.xgboost_reader(path, threads)))
+        (ours, n_ours), (theirs, n_theirs) = map(
+            timed, (lambda: len(ltrlib.load(path)), peers.xgboost_reader(path, threads))
+        )
     yield "load", "XGBoost", ours, theirs, "rows", n_ours, n_theirs
 
 
@@ -103,14 +107,18 @@ def main():
     options = parser.parse_args()
     if options.child:
         names = ["job", "peer", "ours (s)", "peer (s)", "quality", "ours", "peer's"]
-        tables = [pd.DataFrame(measure(shape, options.seed), columns=names).assign(input=shape) for shape in options.shapes]
+        tables = [
+            pd.DataFrame(measure(shape, options.seed), columns=names).assign(input=shape) for shape in options.shapes
+        ]
         return pd.concat(tables).assign(threads=thread_count()).to_csv(options.child, index=False)
 
     options.out.mkdir(parents=True, exist_ok=True)
     tables, csv = [], options.out / "speed.csv"
     for threads in options.threads:  # Libraries read their thread count once, so each count needs a process.
         limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), str(threads))
-        subprocess.run([sys.executable, *sys.argv, "--child", csv], env=os.environ | limits | {"TQDM_DISABLE": "1"}, check=True)
+        subprocess.run(
+            [sys.executable, *sys.argv, "--child", csv], env=os.environ | limits | {"TQDM_DISABLE": "1"}, check=True
+        )
         tables.append(pd.read_csv(csv))
     table = pd.concat(tables).assign(**{"times faster": lambda t: t["peer (s)"] / t["ours (s)"]})
     table.to_csv(csv, index=False, float_format="%.6g")

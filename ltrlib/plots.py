@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,15 +22,10 @@ from matplotlib.transforms import offset_copy
 from ltrlib.core.files import PathLike
 from ltrlib.core.spreadsheet import read_csv
 
-Table = pd.DataFrame | PathLike
+Table: TypeAlias = pd.DataFrame | PathLike
 Labels = Mapping[str, str] | None
 
-COLOURS = [
-    *(sns.color_palette("colorblind")[i] for i in (0, 3, 2, 1, 4, 7, 9, 5)),
-    "black",
-    "#5d3a9b",
-    "#8a8a00",
-]
+COLOURS = [*(sns.color_palette("colorblind")[i] for i in (0, 3, 2, 1, 4, 7, 9, 5)), "black", "#5d3a9b", "#8a8a00"]
 MARKERS = "soD^vXP<oD^"
 # A method's place in those lists. "RankSVM, query level" is RankSVM with a hollow marker and a dashed line.
 METHODS = {
@@ -39,7 +34,7 @@ METHODS = {
     "Directly Mix": 10,
 }  # fmt: skip
 DASHES = ("-", "--", ":", "-.")
-STYLE = {
+STYLE: Any = {
     "font.size": 9,
     "grid.color": "0.92",
     "axes.grid": True,
@@ -175,12 +170,11 @@ def intervals(
             if zero:
                 ax.axvline(0, color="0.3", linewidth=0.8)
             for name, rows, style in sheet.series(part):
-                at = rows[y].map(places) + (
-                    0.5 * (list(sheet.styles).index(name) - (n - 1) / 2) / n if by else 0
-                )
+                at = rows[y].map(places) + (0.5 * (list(sheet.styles).index(name) - (n - 1) / 2) / n if by else 0)
                 if "low" in rows:
                     ax.hlines(at, rows["low"], rows["high"], color=style["color"])
-                [point] = ax.plot(rows[x], at, **style | {"linestyle": "", "markersize": 5.5})
+                style.update(linestyle="", markersize=5.5)
+                [point] = ax.plot(rows[x], at, **style)
                 sheet.handles |= {name: point} if by else {}
             ax.set_yticks(range(len(places)), [sheet.text(place) for place in places])
             ax.set_ylim(len(places) - 0.5, -0.5)
@@ -189,13 +183,7 @@ def intervals(
 
 
 def bars(
-    table: Table,
-    x: str,
-    y: str,
-    by: str | None = None,
-    panel: str | None = None,
-    labels: Labels = None,
-    note: str = "",
+    table: Table, x: str, y: str, by: str | None = None, panel: str | None = None, labels: Labels = None, note: str = ""
 ) -> Figure:
     """Bars from zero for each category `x`."""
     sheet = _Sheet(table, by, panel, labels)
@@ -204,7 +192,10 @@ def bars(
         for ax, part in panels:
             for name, rows, style in sheet.series(part):
                 i = list(sheet.styles).index(name)
-                at, hatch = rows[x].map(places) + 0.8 * (i - (n - 1) / 2) / n, ("", "////", "....")[i % 3 * (len(places) < 9)]
+                at, hatch = (
+                    rows[x].map(places) + 0.8 * (i - (n - 1) / 2) / n,
+                    ("", "////", "....")[i % 3 * (len(places) < 9)],
+                )
                 look = {"color": style["color"], "hatch": hatch, "edgecolor": "white", "linewidth": 0}
                 sheet.handles[name] = ax.bar(at, rows[y], 0.8 / n, **look)
             shown = list(places)[:: -(-len(places) // (13 if panel is None else 7))]
@@ -231,17 +222,10 @@ def scatter(
                 if arrow and name == arrow:
                     for tip in np.column_stack((rows[x], rows[y])):
                         ax.arrow(
-                            0,
-                            0,
-                            *tip,
-                            width=0.008,
-                            head_width=0.06,
-                            length_includes_head=True,
-                            color="black",
-                            zorder=3,
+                            0, 0, *tip, width=0.008, head_width=0.06, length_includes_head=True, color="black", zorder=3
                         )
                     ax.set_aspect("equal", "datalim")
                 else:
-                    look = style | {"linestyle": "", "markeredgewidth": 0, "alpha": 0.9 if len(rows) < 30 else 0.5}
-                    [sheet.handles[name]] = ax.plot(rows[x], rows[y], **look)
+                    style.update(linestyle="", markeredgewidth=0, alpha=0.9 if len(rows) < 30 else 0.5)
+                    [sheet.handles[name]] = ax.plot(rows[x], rows[y], **style)
     return sheet.figure

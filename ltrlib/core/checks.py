@@ -29,9 +29,7 @@ def one_of(name: str, value: Any, choices: Collection) -> Any:
 def same_length(**columns: Any) -> None:
     lengths = {name: len(column) for name, column in columns.items() if column is not None}
     if len(set(lengths.values())) > 1:
-        raise ValueError(
-            "lengths differ: " + ", ".join(f"{name} has {n} rows" for name, n in lengths.items())
-        )
+        raise ValueError("lengths differ: " + ", ".join(f"{name} has {n} rows" for name, n in lengths.items()))
 
 
 def finite_column(name: str, values: ArrayLike) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import joblib
 import numba
@@ -19,14 +19,18 @@ T = TypeVar("T")
 THREADED_CELLS = 2_000_000
 
 
+def _compiled(function: F, **options: Any) -> F:
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+
+
 def kernel(function: F) -> F:
-    """Compile a loop, with IEEE arithmetic in the order written."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    """Compile a loop, with IEEE arithmetic in the order written. It allocates nothing, so it counts no references."""
+    return _compiled(function, forceinline=True, _nrt=False)
 
 
 def vector_kernel(function: F) -> F:
     """Compile a loop whose sums may be reordered to use vector instructions."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})(function)
+    return _compiled(function, fastmath={"reassoc", "contract"})
 
 
 @cache

@@ -29,7 +29,7 @@ def extension(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_blocks(path: Path, size: int = 2**22) -> Iterator[bytes]:
+def read_blocks(path: Path, size: int = 2**20) -> Iterator[bytes]:
     """The bytes of a file, gzipped or not."""
     total = 0
     limits.check_bytes(path, path.stat().st_size)
@@ -44,7 +44,7 @@ def read_blocks(path: Path, size: int = 2**22) -> Iterator[bytes]:
 
 
 def decode(raw: bytes) -> str:
-    return UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return str(UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup) if raw else ""
 
 
 def read_text(path: PathLike) -> str:

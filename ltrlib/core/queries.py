@@ -46,9 +46,7 @@ def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def sort_together(
-    keys: np.ndarray, items: np.ndarray, spare_keys: np.ndarray, spare_items: np.ndarray
-) -> None:
+def sort_together(keys: np.ndarray, items: np.ndarray, spare_keys: np.ndarray, spare_items: np.ndarray) -> None:
     """Stable merge sort of both arrays by `keys`. Unlike argsort, it allocates nothing for each query."""
     n, run, one = len(keys), 16, np.uint64(1)  # Unsigned indices skip Numba's check for negative ones.
     for start in range(0, n, run):
@@ -81,9 +79,7 @@ def sort_together(
 
 
 @kernel
-def _sort_groups(
-    keys: np.ndarray, rows: np.ndarray, starts: np.ndarray, a: np.ndarray, b: np.ndarray
-) -> None:
+def _sort_groups(keys: np.ndarray, rows: np.ndarray, starts: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
     for q in range(len(starts) - 1):
         sort_together(keys[starts[q] : starts[q + 1]], rows[starts[q] : starts[q + 1]], a, b)
 

@@ -34,11 +34,7 @@ def find_header(text: str, columns: Columns) -> tuple[int, str, list[str]] | Non
 def read_delimited(path: Path, dtype: np.dtype | None, columns: Columns) -> RankingData:
     text = read_text(path)
     if (header := find_header(text, columns)) is None:
-        wanted = (
-            f"the column {columns.query!r}"
-            if columns.query
-            else "a query column. Call it qid, or pass query="
-        )
+        wanted = f"the column {columns.query!r}" if columns.query else "a query column. Call it qid, or pass query="
         raise FormatError.at(path, 1, f"found no header with {wanted}. The file starts {text[:80]!r}")
     start, separator, names = header
     title_lines, body = len(re.findall(r"\r\n?|\n", text[:start])), text[start:].encode()
@@ -49,10 +45,7 @@ def read_delimited(path: Path, dtype: np.dtype | None, columns: Columns) -> Rank
 
     def records() -> Iterator[tuple[int, list[str]]]:
         """Only an error needs line numbers, so they are counted only then."""
-        reader, line = (
-            csv.reader(io.StringIO(body.decode(), newline=""), delimiter=separator),
-            title_lines + 1,
-        )
+        reader, line = (csv.reader(io.StringIO(body.decode(), newline=""), delimiter=separator), title_lines + 1)
         try:
             for cells in reader:
                 yield line, cells
@@ -70,7 +63,7 @@ def read_delimited(path: Path, dtype: np.dtype | None, columns: Columns) -> Rank
             pa.BufferReader(body),
             pyarrow.csv.ReadOptions(column_names=positions, block_size=2**24),
             pyarrow.csv.ParseOptions(
-                separator,
+                delimiter=separator,
                 newlines_in_values=True,
                 invalid_row_handler=lambda row: "skip" if is_filler(row.text) else "error",
             ),

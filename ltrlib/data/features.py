@@ -55,25 +55,19 @@ def bm25_terms(
     return idf * tf * (K1 + 1) / (tf + K1 * (1 - B + B * relative_length)) * (K3 + 1) * qtf / (K3 + qtf)
 
 
-def whole_features(
-    both: Field, distinct: np.ndarray, qtf: np.ndarray, n_documents: int, n_tokens: int
-) -> np.ndarray:
+def whole_features(both: Field, distinct: np.ndarray, qtf: np.ndarray, n_documents: int, n_tokens: int) -> np.ndarray:
     """Features 21 to 25, of title and abstract together."""
     known = both.df > 0
     tf, p, w = both.tf[:, known], both.cf[known] / n_tokens, qtf[known] / qtf.sum()
     length, distinct = np.maximum(both.length, 1)[:, None], np.maximum(distinct, 1)[:, None]
-    bm25 = bm25_terms(tf, length * n_documents / n_tokens, both.df[known], qtf[known], n_documents).sum(
-        axis=1
-    )
+    bm25 = bm25_terms(tf, length * n_documents / n_tokens, both.df[known], qtf[known], n_documents).sum(axis=1)
     floor = bm25[bm25 > 0].min() if (bm25 > 0).any() else 1.0
     models = (
         (tf + DIRICHLET_PRIOR * p) / (length + DIRICHLET_PRIOR),
         (tf / length + p) / 2,
         (np.maximum(tf - 0.5, 0) + 0.5 * distinct * p) / length,
     )
-    return np.column_stack(
-        (bm25, np.log(np.maximum(bm25, floor)), *((w * np.log(P / w)).sum(axis=1) for P in models))
-    )
+    return np.column_stack((bm25, np.log(np.maximum(bm25, floor)), *((w * np.log(P / w)).sum(axis=1) for P in models)))
 
 
 class _Stems(dict):
@@ -112,13 +106,10 @@ class _Index:
             sizes.extend((title.total(), body.total(), len(body) + sum(term not in body for term in title)))
         self.ids = pd.Index(ids, dtype=object)
         if self.ids.empty or self.ids.has_duplicates:
-            cause = (
-                f"holds document {self.ids[self.ids.duplicated()][0]!r} twice" if ids else "has no documents"
-            )
+            cause = f"holds document {self.ids[self.ids.duplicated()][0]!r} twice" if ids else "has no documents"
             raise ValueError(f"{collection.name} {cause}")
         in_title, in_body = (
-            scipy.sparse.csr_array(tuple(map(np.asarray, p)), (len(ids), len(terms))).tocsc()
-            for p in postings
+            scipy.sparse.csr_array(tuple(map(np.asarray, p)), (len(ids), len(terms))).tocsc() for p in postings
         )
         title_length, body_length, self.distinct = np.reshape(sizes, (-1, 3)).T
         self.counts = in_title, in_body, in_title + in_body
@@ -147,14 +138,10 @@ def extract_features(collection: TextCollection, depth: int = 150) -> RankingDat
     grades = collection.judgments.groupby(["qid", "doc_id"])["label"].max().clip(lower=0)
     stems, judged = _Stems(), set(collection.judgments["qid"])
     queries = {
-        qid: counts
-        for qid, text in collection.queries.items()
-        if qid in judged and (counts := stems.count(text))
+        qid: counts for qid, text in collection.queries.items() if qid in judged and (counts := stems.count(text))
     }
     if not queries:
-        raise ValueError(
-            f"{collection.name}: no query has both words to search for and judgments under its id"
-        )
+        raise ValueError(f"{collection.name}: no query has both words to search for and judgments under its id")
     terms = {term: column for column, term in enumerate(sorted(set().union(*queries.values())))}
     index = _Index(collection, stems, terms)
     found = [

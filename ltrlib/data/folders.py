@@ -33,13 +33,9 @@ def read_parts(files: Sequence[Path], read: Reader, name: str) -> RankingData:
 
 
 def _numbered(folder: Path, pattern: str) -> list[Path]:
-    found = sorted(
-        (int(m[1]), path) for path in folder.iterdir() if (m := re.fullmatch(pattern, path.name.lower()))
-    )
+    found = sorted((int(m[1]), path) for path in folder.iterdir() if (m := re.fullmatch(pattern, path.name.lower())))
     if found and [number for number, _ in found] != list(range(1, max(3, len(found)) + 1)):
-        raise FormatError(
-            f"{folder}: expected three or more, numbered from 1, not {[path.name for _, path in found]}"
-        )
+        raise FormatError(f"{folder}: expected three or more, numbered from 1, not {[path.name for _, path in found]}")
     return [path for _, path in found]
 
 
@@ -50,9 +46,7 @@ def _split_files(folder: Path) -> dict[str, Path]:
             f for f in folder.iterdir() if re.fullmatch(rf"(.*[._-])?{word}(_?set)?{SUFFIX}", f.name.lower())
         )
         if len(found) > 1:
-            raise FormatError(
-                f"{folder}: {' and '.join(f.name for f in found)} could each be the {role} file"
-            )
+            raise FormatError(f"{folder}: {' and '.join(f.name for f in found)} could each be the {role} file")
         if found:
             files[role] = found[0]
         elif role != "validation":

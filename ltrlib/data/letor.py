@@ -10,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ltrlib.core import limits
 from ltrlib.core.compute import THREADED_CELLS, in_threads, progress, thread_count
@@ -51,10 +53,7 @@ def read_letor(path: Path, dtype: np.dtype, group_prefix: str = "") -> RankingDa
     width = max((block.X.shape[1] for block in blocks), default=0)
     if not width:
         raise FormatError(f"{path}: found no row with a feature, such as '2 qid:1 1:0.5'")
-    lines, y = (
-        np.concatenate([block.lines for block in blocks]),
-        np.concatenate([block.y for block in blocks]),
-    )
+    lines, y = (np.concatenate([block.lines for block in blocks]), np.concatenate([block.y for block in blocks]))
     has_qid, has_label = lines[:, scanner.QID] >= 0, lines[:, scanner.HAS_LABEL] > 0
     for wrong, cause in (
         (has_qid.any() & ~has_qid, "this row has no qid:, though others do"),
@@ -63,9 +62,7 @@ def read_letor(path: Path, dtype: np.dtype, group_prefix: str = "") -> RankingDa
     ):
         if wrong.any():
             raise FormatError.at(path, lines[wrong.argmax(), scanner.LINE], cause)
-    qid = (
-        np.concatenate([block.qid for block in blocks]) if has_qid[0] else _groups(path, len(y), group_prefix)
-    )
+    qid = np.concatenate([block.qid for block in blocks]) if has_qid[0] else _groups(path, len(y), group_prefix)
     doc_id = _document_ids(b"".join(block.comments for block in blocks), qid)
 
     first_id, has_nulls = int(not any(b.uses_id_0 for b in blocks)), any(b.has_nulls for b in blocks)
@@ -74,9 +71,7 @@ def read_letor(path: Path, dtype: np.dtype, group_prefix: str = "") -> RankingDa
         values = blocks.pop().X[:, first_id:]
         row -= len(values)
         X[row : row + len(values), : values.shape[1]] = values
-    data = RankingData(
-        X, y if has_label[0] else None, qid, doc_id, range(first_id, width), path.name, sparse=True
-    )
+    data = RankingData(X, y if has_label[0] else None, qid, doc_id, range(first_id, width), path.name, sparse=True)
     return fill_missing(data) if has_nulls else data
 
 
@@ -123,7 +118,7 @@ def _parse(raw: bytes, path: Path, dtype: np.dtype) -> _Block:
     while status == scanner.TOO_NARROW:
         X, last_row_of = np.zeros((room, width)), np.full(limits.MAX_FEATURE_ID + 1, -1)
         status, n_rows, line, n_hard, n_comment, top_id, at = scanner.scan(
-            text, limits.MAX_FEATURE_ID, X, y, lines, comments, hard, last_row_of
+            text, X, y, lines, comments, hard, last_row_of
         )
         limits.check_matrix(path, room, top_id + 1, dtype.itemsize)
         width = max(top_id + 1, width + width // 4)
@@ -142,9 +137,7 @@ def _parse(raw: bytes, path: Path, dtype: np.dtype) -> _Block:
             has_nulls = True
         elif not abs(value) <= largest:
             what = "the label" if is_label else f"feature {column}"
-            raise _Fault(
-                lines[row, scanner.LINE], f"{what} must be a finite number, not {decode(word[:40])!r}"
-            )
+            raise _Fault(lines[row, scanner.LINE], f"{what} must be a finite number, not {decode(word[:40])!r}")
         if is_label:
             y[row] = value
         else:
@@ -152,14 +145,10 @@ def _parse(raw: bytes, path: Path, dtype: np.dtype) -> _Block:
 
     lines = lines[:n_rows]
     new = lines[:, scanner.QID_END] > 0
-    ids = decode(
-        b"".join(b"\n" + raw[a:b] for a, b in lines[new, scanner.QID : scanner.QID_END + 1].tolist())
-    )
+    ids = decode(b"".join(b"\n" + raw[a:b] for a, b in lines[new, scanner.QID : scanner.QID_END + 1].tolist()))
     qid = np.array(ids.split("\n"), dtype=object)[new.cumsum()]
     X = X[:n_rows, : top_id + 1].astype(dtype, copy=False)
-    return _Block(
-        X, y[:n_rows], lines, qid, comments[:n_comment].tobytes(), line, last_row_of[0] >= 0, has_nulls
-    )
+    return _Block(X, y[:n_rows], lines, qid, comments[:n_comment].tobytes(), line, last_row_of[0] >= 0, has_nulls)
 
 
 def _document_ids(comments: bytes, qid: np.ndarray) -> np.ndarray | None:
@@ -169,9 +158,7 @@ def _document_ids(comments: bytes, qid: np.ndarray) -> np.ndarray | None:
     text = decode(comments)
     for pattern in (r"#(?:.*?\b)??(?i:docid)[ \t]*[=:][ \t]*(\S+).*", r"#[ \t]*(\S+).*"):
         ids = re.findall(pattern, text)
-        if len(ids) == len(qid) and (
-            "docid" in pattern or not pd.MultiIndex.from_arrays((qid, ids)).has_duplicates
-        ):
+        if len(ids) == len(qid) and ("docid" in pattern or not pd.MultiIndex.from_arrays((qid, ids)).has_duplicates):
             return np.array(ids, dtype=object)
     return None
 
@@ -184,19 +171,15 @@ def _groups(path: Path, n_rows: int, prefix: str) -> np.ndarray:
     ]
     beside = next((file for name in names if (file := path.with_name(name)).is_file()), None)
     if beside is None:
-        raise FormatError(
-            f"{path}: the rows have no qid:, and there is no {names[0]} or {names[1]} beside it"
-        )
-    sizes = []
+        raise FormatError(f"{path}: the rows have no qid:, and there is no {names[0]} or {names[1]} beside it")
+    sizes: list[int] = []
     for number, line in enumerate(read_text(beside).splitlines(), 1):
         if not re.fullmatch(r"\s*\d*\s*", line):
             raise FormatError.at(beside, number, f"expected a query's number of rows, not {line[:40]!r}")
         sizes += map(int, line.split())
     if sum(sizes) != n_rows:
-        raise FormatError(
-            f"{beside}: the queries add up to {sum(sizes):,} rows, but {path.name} has {n_rows:,}"
-        )
-    return np.repeat(np.array([f"{prefix}{q + 1}" for q in range(len(sizes))], dtype=object), sizes)
+        raise FormatError(f"{beside}: the queries add up to {sum(sizes):,} rows, but {path.name} has {n_rows:,}")
+    return np.array([f"{prefix}{q + 1}" for q in range(len(sizes))]).astype(object).repeat(sizes)
 
 
 def write_letor(path: PathLike, data: RankingData) -> None:
@@ -205,10 +188,14 @@ def write_letor(path: PathLike, data: RankingData) -> None:
     require_one_word("document id", data.doc_id)
     numbered = all(re.fullmatch(r"0|[1-9]\d{0,3}", name) for name in data.feature_names)
     ids = list(map(int, data.feature_names)) if numbered else list(range(1, data.X.shape[1] + 1))
-    template = "%sqid:%s " + " ".join(f"{i}:%r" for i in sorted(ids)) + " #docid = %s\n"
+    order, tags = np.argsort(ids), pa.array([f" {i}:" for i in sorted(ids)])
     with replacing(path) as file:
         for block in progress(row_blocks(len(data), 2048), f"Writing {Path(path).name}"):
-            X = data.X[block][:, np.argsort(ids)].tolist()
+            X = data.X[block][:, order].astype(np.float64)
+            # Arrow prints the shortest exact digits, several times faster than Python does.
+            values, tagged = pa.array(X.ravel()).cast(pa.string()), pa.concat_arrays([tags] * len(X))
+            cells = pc.binary_join_element_wise(tagged, values, "")
+            features = pc.binary_join(pa.ListArray.from_arrays(np.arange(len(X) + 1) * len(ids), cells), "")
             labels = [""] * len(X) if data.y is None else [f"{y:.17g} " for y in data.y[block]]
-            rows = zip(labels, data.qid[block], X, data.doc_id[block], strict=True)
-            file.write("".join(template % (y, qid, *x, doc) for y, qid, x, doc in rows).encode())
+            rows = zip(labels, data.qid[block], features.to_pylist(), data.doc_id[block], strict=True)
+            file.write("".join(f"{y}qid:{qid}{x} #docid = {doc}\n" for y, qid, x, doc in rows).encode())

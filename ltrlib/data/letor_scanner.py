@@ -4,32 +4,42 @@ The text must end in a line feed. Every inner loop stops at a line end, so none 
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ltrlib.core.compute import kernel
 
-DONE, TOO_NARROW, BAD_NAME, ID_TOO_LARGE, REPEATED_ID, BAD_QID = range(6)
+DONE, TOO_NARROW, BAD_NAME, ID_TOO_LARGE, REPEATED_ID, BAD_QID, HARD, OTHER = range(8)
 # The columns of `lines`. QID is -1 where a row has none, and QID_END is 0 where it repeats the row above.
 LINE, QID, QID_END, HAS_LABEL = range(4)
 LABEL_COLUMN = -1
 TAB, LF, CR, SPACE, HASH, PLUS, MINUS, POINT, ZERO, NINE, COLON = b"\t\n\r #+-.09:"
 LOWER_D, LOWER_E, LOWER_I, LOWER_Q, CASE_BIT = *b"deiq", 32
 POWERS = np.array([float(10**k) for k in range(23)])
-ONE = np.uint64(1)  # Unsigned positions skip Numba's check for negative ones.
+WHOLE_POWERS = 10 ** np.arange(9)
+ONE, TWO, EIGHT = np.array([1, 2, 8], np.uint64)  # Unsigned positions skip Numba's check for negative ones.
 
 
 @kernel
 def count_rows(text: np.ndarray) -> int:
     """How many lines are not empty."""
     count = 0
-    for i in range(len(text) - 1):
-        here, after = text[i], text[i + 1]
-        count += (here != LF) & (here != CR) & ((after == LF) | (after == CR))
+    for start in range(0, len(text) - 1, 192):
+        part, few = text[start : start + 193], np.uint8(0)  # Counting in bytes fills the vector registers.
+        for i in range(len(part) - 1):
+            here, after = part[i], part[i + 1]
+            few = np.uint8(few + np.uint8((here != LF) & (here != CR) & ((after == LF) | (after == CR))))
+        count += few
     return count
 
 
 @kernel
 def _ends_token(byte: int) -> bool:
     return (byte == SPACE) | (byte == LF) | (byte == TAB) | (byte == CR) | (byte == HASH)
+
+
+@kernel
+def _is_digit(byte: np.uint8) -> bool:
+    return np.uint8(byte - ZERO) < 10
 
 
 @kernel
@@ -55,9 +65,105 @@ def _to_float(digits: int, exponent: int) -> float:
 
 
 @kernel
+def _leading_digits(text: np.ndarray, at: np.uint64) -> tuple[np.uint64, np.int64]:
+    """How many of the next eight bytes are digits, and their value, in one word and with no branch."""
+    u, word = np.uint64, np.uint64(0)
+    for i in range(8):
+        word |= u(text[at + u(i)]) << u(8 * i)
+    word ^= u(0x3030303030303030)  # Digits become 0 to 9.
+    others = (word | (word + u(0x7676767676767676))) & u(0x8080808080808080)
+    count = u(trailing_zeros(others)) >> u(3)
+    word = (word << u(32) - u(4) * count) << u(32) - u(4) * count
+    word = (word * u(10) + (word >> u(8))) & u(0x00FF00FF00FF00FF)
+    word = (word * u(100) + (word >> u(16))) & u(0x0000FFFF0000FFFF)
+    return count, np.int64((word * u(10000) + (word >> u(32))) & u(0xFFFFFFFF))
+
+
+@kernel
+def _number(text: np.ndarray, at: np.uint64) -> tuple[float, np.uint64]:
+    """A plain number and where it ends, or NaN and a position within its token."""
+    negative, start = text[at] == MINUS, at
+    while at == start and (text[at] == MINUS or text[at] == PLUS):  # An `if` would make later loads wait.
+        at += ONE
+    first, digits, exponent = at, 0, 0
+    while _is_digit(text[at]):
+        digits = digits * 10 + (text[at] - ZERO)
+        at += ONE
+    n_digits = np.int64(at - first)
+    fits = n_digits < 19
+    if text[at] == POINT:
+        at += ONE
+        first = at
+        if at + EIGHT <= np.uint64(len(text)) and n_digits < 10:
+            count, value_of_run = _leading_digits(text, at)
+            at, digits = at + count, digits * WHOLE_POWERS[count] + value_of_run
+        while _is_digit(text[at]):
+            fits &= digits < 9 * 10**17
+            digits = digits * 10 + (text[at] - ZERO)
+            at += ONE
+        exponent = -np.int64(at - first)
+        n_digits -= exponent
+    if text[at] != SPACE:
+        if text[at] | CASE_BIT == LOWER_E:
+            sign = -1 if text[at + ONE] == MINUS else 1
+            at += TWO if text[at + ONE] == MINUS or text[at + ONE] == PLUS else ONE
+            first, power = at, 0
+            while _is_digit(text[at]) and power < 1000:
+                power = power * 10 + (text[at] - ZERO)
+                at += ONE
+            exponent += sign * power if at > first else 1000
+        if not _ends_token(text[at]):
+            return np.nan, at
+    value = _to_float(digits, exponent) if fits and n_digits else np.nan
+    return -value if negative else value, at
+
+
+@kernel
+def _features(
+    text: np.ndarray, at: np.uint64, row: int, values: np.ndarray, last_row_of: np.ndarray
+) -> tuple[int, np.uint64, np.uint64, int, int]:
+    """Read a run of id:value tokens. Return why it ended, that token, its value's start, its id, and the top id."""
+    too_large, top = np.uint64(len(last_row_of)), -1
+    while True:
+        token, column = at, np.uint64(0)
+        while _is_digit(text[at]):
+            column = min(column * np.uint64(10) + np.uint64(text[at] - ZERO), too_large)
+            at += ONE
+        if text[at] != COLON or at == token:
+            return OTHER, token, token, LABEL_COLUMN, top
+        if column == too_large or last_row_of[column] == row:
+            return ID_TOO_LARGE if column == too_large else REPEATED_ID, token, token, 0, top
+        last_row_of[column], top = row, max(top, np.int64(column))
+        value, end = _number(text, at + ONE)
+        if not abs(value) < 1e38:  # Also what float32 might not hold.
+            return HARD, token, at + ONE, np.int64(column), top
+        if column < np.uint64(len(values)):
+            values[column] = value
+        if text[end] != SPACE:
+            return OTHER, end, end, LABEL_COLUMN, top
+        at = end + ONE
+
+
+@kernel
+def _token_end(text: np.ndarray, at: np.uint64) -> np.uint64:
+    while not _ends_token(text[at]):
+        at += ONE
+    return at
+
+
+@kernel
+def _is_qid(text: np.ndarray, at: np.uint64) -> bool:
+    return (
+        text[at] | CASE_BIT == LOWER_Q
+        and text[at + ONE] | CASE_BIT == LOWER_I
+        and text[at + TWO] | CASE_BIT == LOWER_D
+        and text[at + TWO + ONE] == COLON
+    )
+
+
+@kernel
 def scan(
     text: np.ndarray,
-    max_id: int,
     X: np.ndarray,
     y: np.ndarray,
     lines: np.ndarray,
@@ -68,106 +174,53 @@ def scan(
     """Fill X (by feature id), y, `lines`, and `comments` with a line for each row.
 
     Values that are not plain numbers go to `hard` as (row, column, start, stop), for Python to read.
+    `last_row_of` has a place for each allowed id.
     Returns a status, the rows, lines, hard values and comment bytes so far, the largest id, and a position.
     """
     at, row, line, n_hard, n_comment, top_id = np.uint64(0), 0, 0, 0, 0, -1
     last_qid = last_qid_end = np.uint64(0)
     while at < np.uint64(len(text)):
-        n_tokens = 0
+        in_row = False
         while True:
             while text[at] == SPACE or text[at] == TAB:
                 at += ONE
             if _ends_token(text[at]):
                 break
-            if not n_tokens:
+            is_first, in_row, start = not in_row, True, at
+            if is_first:
                 lines[row, LINE], lines[row, QID], lines[row, QID_END], lines[row, HAS_LABEL] = line, -1, 0, 0
-            n_tokens += 1
-            token, column = at, 0
-            while ZERO <= text[at] <= NINE:
-                column = min(column * 10 + (text[at] - ZERO), max_id + 1)
-                at += ONE
-            if text[at] == COLON and at > token:
-                if column > max_id or last_row_of[column] == row:
-                    return (
-                        ID_TOO_LARGE if column > max_id else REPEATED_ID,
-                        row,
-                        line,
-                        0,
-                        0,
-                        0,
-                        np.int64(token),
-                    )
-                last_row_of[column], top_id = row, max(top_id, column)
-                at += ONE
-            elif (
-                text[token] | CASE_BIT == LOWER_Q
-                and text[token + ONE] | CASE_BIT == LOWER_I
-                and text[token + np.uint64(2)] | CASE_BIT == LOWER_D
-                and text[token + np.uint64(3)] == COLON
-            ):
-                at = start = token + np.uint64(4)
-                same = True
-                while not _ends_token(text[at]):
-                    same &= text[at] == text[last_qid + (at - start)]
-                    at += ONE
-                if at == start or lines[row, QID] >= 0:
-                    return BAD_QID, row, line, 0, 0, 0, np.int64(token)
-                same &= at - start == last_qid_end - last_qid
-                lines[row, QID], lines[row, QID_END] = np.int64(start), 0 if same else np.int64(at)
-                last_qid, last_qid_end = start, at
+            if _is_qid(text, at):
+                name, at = at + TWO + TWO, _token_end(text, at)
+                if at == name or lines[row, QID] >= 0:
+                    return BAD_QID, row, line, 0, 0, 0, np.int64(start)
+                same = at - name == last_qid_end - last_qid
+                for i in range(at - name):
+                    same &= text[name + i] == text[last_qid + i]
+                lines[row, QID], lines[row, QID_END] = np.int64(name), 0 if same else np.int64(at)
+                last_qid, last_qid_end = name, at
                 continue
-            elif n_tokens == 1:
-                at, column, lines[row, HAS_LABEL] = token, LABEL_COLUMN, 1
-            else:
-                return BAD_NAME, row, line, 0, 0, 0, np.int64(token)
-
-            start, negative = at, text[at] == MINUS
-            at += np.uint64(negative or text[at] == PLUS)
-            first, digits, exponent, fits = at, 0, 0, True
-            while ZERO <= text[at] <= NINE:
-                fits &= digits < 9 * 10**17
-                digits = digits * 10 + (text[at] - ZERO)
-                at += ONE
-            n_digits = np.int64(at - first)
-            if text[at] == POINT:
-                at += ONE
-                first = at
-                while ZERO <= text[at] <= NINE:
-                    fits &= digits < 9 * 10**17
-                    digits = digits * 10 + (text[at] - ZERO)
-                    at += ONE
-                exponent = -np.int64(at - first)
-                n_digits -= exponent
-            if text[at] | CASE_BIT == LOWER_E:
-                at += ONE
-                sign, power = -1 if text[at] == MINUS else 1, 0
-                at += np.uint64(text[at] == MINUS or text[at] == PLUS)
-                fits &= ZERO <= text[at] <= NINE
-                while ZERO <= text[at] <= NINE:
-                    fits &= power < 1000
-                    power = power * 10 + (text[at] - ZERO)
-                    at += ONE
-                exponent += sign * power
-            value = _to_float(digits, exponent) if fits and n_digits and _ends_token(text[at]) else np.nan
-            if not value < 1e38:  # Also what float32 might not hold.
-                while not _ends_token(text[at]):
-                    at += ONE
-                hard[n_hard, 0], hard[n_hard, 1], hard[n_hard, 2], hard[n_hard, 3] = row, column, start, at
+            status, token, at, column, top = _features(text, at, row, X[row], last_row_of)
+            top_id = max(top_id, top)
+            if status == OTHER and at == start:  # Only a label may be neither a query id nor a feature.
+                y[row], lines[row, HAS_LABEL] = _number(text, at)[0], 1
+                status = BAD_NAME if not is_first else OTHER if abs(y[row]) < 1e38 else HARD
+                at = _token_end(text, at) if status == OTHER else at
+            if status == HARD:
+                hard[n_hard, 0], hard[n_hard, 1], hard[n_hard, 2] = row, column, at
+                hard[n_hard, 3] = at = _token_end(text, at)
                 n_hard += 1
-            elif column == LABEL_COLUMN:
-                y[row] = -value if negative else value
-            elif column < X.shape[1]:
-                X[row, column] = -value if negative else value
+            elif status != OTHER:
+                return status, row, line, 0, 0, 0, np.int64(token)
 
         if top_id >= X.shape[1]:
             return TOO_NARROW, row, line, 0, 0, top_id, 0
         while text[at] != LF and text[at] != CR:
             comments[n_comment] = text[at]
-            n_comment += n_tokens > 0
+            n_comment += in_row
             at += ONE
-        if n_tokens:
+        if in_row:
             comments[n_comment] = LF
             n_comment, row = n_comment + 1, row + 1
-        at += np.uint64(2 if text[at] == CR and text[at + ONE] == LF else 1)
+        at += TWO if text[at] == CR and text[at + ONE] == LF else ONE
         line += 1
     return DONE, row, line, n_hard, n_comment, top_id, 0

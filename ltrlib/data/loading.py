@@ -58,14 +58,8 @@ def load(
     <RankingData DataFrame: queries=1, rows=2, features=1>
     """
     checks.one_of("decimal", decimal, (None, ".", ","))
-    kind = (
-        None
-        if dtype is None
-        else np.dtype(checks.one_of("dtype", np.dtype(dtype).name, ("float32", "float64")))
-    )
-    columns = Columns(
-        query, doc, label, [ignore] if isinstance(ignore, str) else list(ignore), decimal, labelled
-    )
+    kind = None if dtype is None else np.dtype(checks.one_of("dtype", np.dtype(dtype).name, ("float32", "float64")))
+    columns = Columns(query, doc, label, [ignore] if isinstance(ignore, str) else list(ignore), decimal, labelled)
     if isinstance(source, RankingData):
         data = source
     elif isinstance(source, pd.DataFrame):
@@ -96,9 +90,7 @@ def load_trec(documents: PathLike, topics: PathLike, qrels: PathLike, depth: int
 
 def _read_path(path: Path, dtype: np.dtype | None, columns: Columns) -> RankingData:
     if not path.exists():
-        raise FileNotFoundError(
-            f"{str(path)!r} is not a file, a folder or a collection ({', '.join(COLLECTIONS)})"
-        )
+        raise FileNotFoundError(f"{str(path)!r} is not a file, a folder or a collection ({', '.join(COLLECTIONS)})")
     if extension(path) == ".zip" or (path / "corpus.jsonl").exists():
         return extract_features(read_beir(path))
     if not path.is_dir():
@@ -109,9 +101,7 @@ def _read_path(path: Path, dtype: np.dtype | None, columns: Columns) -> RankingD
     return read_folder(path, partial(_read_file, dtype=dtype, columns=columns, among_others=True))
 
 
-def _read_file(
-    path: Path, dtype: np.dtype | None, columns: Columns, among_others: bool = False
-) -> RankingData:
+def _read_file(path: Path, dtype: np.dtype | None, columns: Columns, among_others: bool = False) -> RankingData:
     if extension(path) in (".parquet", ".pq"):
         try:
             table = pd.read_parquet(path)

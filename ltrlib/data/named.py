@@ -59,9 +59,7 @@ def _smart(name: str, documents: str, queries: str, judgments: str) -> RankingDa
     files, is_cranfield = fetch(name), name == "cranfield"
     # Cranfield's judgments number the queries by position, and grade from 1 (best) to 4, or -1.
     records = enumerate(read_smart(files[queries]), 1)
-    texts = {
-        str(position) if is_cranfield else qid: f"{title} {body}" for position, (qid, title, body) in records
-    }
+    texts = {str(position) if is_cranfield else qid: f"{title} {body}" for position, (qid, title, body) in records}
     judged = [
         (str(int(qid)), str(int(doc)), {"1": 2, "2": 2, "3": 1, "4": 1}.get(grade, 0) if is_cranfield else 1)
         for qid, doc, grade, *_ in filter(None, map(str.split, read_text(files[judgments]).splitlines()))

@@ -105,18 +105,14 @@ class RankingData:
     def labels(self) -> np.ndarray:
         """`y`, for work that cannot do without it."""
         if self.y is None:
-            raise ValueError(
-                f"{self.name} has no labels. For a table, name their column with load(..., label=)"
-            )
+            raise ValueError(f"{self.name} has no labels. For a table, name their column with load(..., label=)")
         return self.y
 
     def take(self, rows: ArrayLike) -> "RankingData":
         """Some rows, by position or mask."""
         at = np.asarray(rows)
         y = None if self.y is None else self.y[at]
-        return replace(
-            self, X=self.X[at], y=y, qid=self.qid[at], doc_id=self.doc_id[at], official_folds=(), n_filled=0
-        )
+        return replace(self, X=self.X[at], y=y, qid=self.qid[at], doc_id=self.doc_id[at], official_folds=(), n_filled=0)
 
     def rows_of(self, ids: Iterable) -> np.ndarray:
         """The positions of these queries' rows."""
@@ -160,9 +156,7 @@ class RankingData:
         n_queries = len(self.queries)
         n_folds = max(3, min(5, n_queries)) if n_folds is None else checks.whole("n_folds", n_folds, 3)
         if n_folds > n_queries:
-            raise ValueError(
-                f"{n_folds} folds need at least {n_folds} queries, and {self.name} has {n_queries}"
-            )
+            raise ValueError(f"{n_folds} folds need at least {n_folds} queries, and {self.name} has {n_queries}")
         return rotations(np.array_split(shuffled(self.queries.ids, seed), n_folds))
 
     def folds(self, n_folds: int | None = None, seed: int = 0) -> Iterator[tuple["RankingData", ...]]:
@@ -190,12 +184,8 @@ class RankingData:
         if self.y is not None:
             grades, counts = np.unique(self.y, return_counts=True)
             listed = "; ".join(f"{g:g}: {n:,} rows" for g, n in zip(grades[:10], counts[:10], strict=True))
-            facts["grades"] = (
-                listed if len(grades) <= 10 else f"{len(grades):,}, from {grades[0]:g} to {grades[-1]:g}"
-            )
-            facts["queries with nothing relevant"] = (
-                f"{(self.queries.reduce(np.maximum, self.y) < 1).sum():,}"
-            )
+            facts["grades"] = listed if len(grades) <= 10 else f"{len(grades):,}, from {grades[0]:g} to {grades[-1]:g}"
+            facts["queries with nothing relevant"] = f"{(self.queries.reduce(np.maximum, self.y) < 1).sum():,}"
         if self.n_filled:
             facts["missing values filled"] = f"{self.n_filled:,}"
         return pd.Series(facts, name=self.name)
@@ -204,9 +194,7 @@ class RankingData:
         return f"<RankingData {self.name}: queries={len(self.queries)}, rows={len(self)}, features={self.X.shape[1]}>"
 
     def _repr_html_(self) -> str:
-        rows = "".join(
-            f"<tr><th>{fact}</th><td>{html.escape(text)}</td></tr>" for fact, text in self.summary().items()
-        )
+        rows = "".join(f"<tr><th>{fact}</th><td>{html.escape(text)}</td></tr>" for fact, text in self.summary().items())
         return f'<table class="tex2jax_ignore mathjax_ignore"><caption>{html.escape(self.name)}</caption>{rows}</table>'
 
 
@@ -218,16 +206,12 @@ def fill_missing(data: RankingData) -> RankingData:
         column[missing] = np.nan_to_num(data.queries.reduce(np.fmin, column))[data.queries.codes[missing]]
         data.n_filled += int(missing.sum())
     if data.n_filled:
-        warnings.warn(
-            f"{data.name}: {data.n_filled:,} missing values were set to their query's minimum", stacklevel=4
-        )
+        warnings.warn(f"{data.name}: {data.n_filled:,} missing values were set to their query's minimum", stacklevel=4)
     return data
 
 
 @vector_kernel
-def _min_max(
-    X: np.ndarray, order: np.ndarray, starts: np.ndarray, scratch: np.ndarray, out: np.ndarray
-) -> None:
+def _min_max(X: np.ndarray, order: np.ndarray, starts: np.ndarray, scratch: np.ndarray, out: np.ndarray) -> None:
     low, span = scratch[0], scratch[1]
     for q in range(len(starts) - 1):
         rows = order[starts[q] : starts[q + 1]]

@@ -53,9 +53,7 @@ def simulate(
         return directions / np.linalg.norm(directions @ mixing.T, axis=-1, keepdims=True)
 
     lengths = np.exp(skew * rng.normal(size=n_queries))
-    sizes = np.maximum(
-        2, np.round(lengths / lengths.mean() * checks.whole("mean_length", mean_length))
-    ).astype(int)
+    sizes = np.maximum(2, np.round(lengths / lengths.mean() * checks.whole("mean_length", mean_length))).astype(int)
     is_related = rng.permutation(n_queries) < round(related * n_queries)
     directions = np.where(is_related[:, None], unit(common) + shift * unit(drift), unit(other))
     directions += length_bias * (lengths > np.quantile(lengths, 0.9))[:, None] * unit(other)

@@ -14,7 +14,8 @@ from ltrlib.data.ranking_data import RankingData, fill_missing
 
 USUAL_NAMES = {
     "query": {"qid", "queryid", "query", "queryno", "querytext", "topic", "topicid", "searchid", "srchid"},
-    "doc": {"docid", "doc", "docno", "did", "document", "documentid", "corpusid", "passageid", "pid", "itemid", "productid"},
+    "doc": {"docid", "doc", "docno", "did", "document", "documentid", "corpusid", "passageid", "pid", "itemid",
+            "productid"},
     "label": {"label", "labels", "relevance", "rel", "relevant", "grade", "y", "target", "judgment", "judgement",
               "relevancelabel", "relevancegrade", "rating"},
 }  # fmt: skip
@@ -57,11 +58,7 @@ def _named(wanted: str, header: Sequence[str]) -> list[str]:
 
 
 def from_table(
-    table: pd.DataFrame,
-    name: str,
-    dtype: np.dtype | None,
-    columns: Columns,
-    place: Callable[[int], str] | None = None,
+    table: pd.DataFrame, name: str, dtype: np.dtype | None, columns: Columns, place: Callable[[int], str] | None = None
 ) -> RankingData:
     """`place` says where a row, counted from 0, is in the user's file."""
     if any(level is not None and level not in table.columns for level in table.index.names):
@@ -87,9 +84,7 @@ def from_table(
     if not found["doc"] and "id" not in map(_plain, columns.ignore):
         found["doc"] = _named("id", [column for column in header if column not in found["query"]])
 
-    other = {n for names in found.values() for n in names} | {
-        n for i in columns.ignore for n in _named(i, header)
-    }
+    other = {n for names in found.values() for n in names} | {n for i in columns.ignore for n in _named(i, header)}
     if columns.label:  # Another column of labels must not become a feature unasked.
         other |= set(Columns().matches("label", header)) - {"rating"}
     features = [column for column in header if column not in other and not ID_OR_INDEX.fullmatch(column)]
@@ -130,9 +125,7 @@ class _Cells:
         if wrong.any():
             at = int(np.argmax(wrong))
             cell = str(self.table[column].iloc[at])[:40]
-            raise FormatError(
-                f"{self.place(self.table.index[at])}: column {column!r} holds {cell!r}, not {expected}"
-            )
+            raise FormatError(f"{self.place(self.table.index[at])}: column {column!r} holds {cell!r}, not {expected}")
 
     def agree(self, columns: list[str]) -> bool:
         return (self.table[columns].nunique() == len(self.table[columns].drop_duplicates())).all()
@@ -141,9 +134,7 @@ class _Cells:
         values = self.table[column]
         self.refuse(column, _blank(values), "an id")
         if pd.api.types.is_float_dtype(values) and (values % 1 == 0).all():
-            self.refuse(
-                column, (values.abs() >= 2**53).to_numpy(), "an exact id. Store ids as text or integers"
-            )
+            self.refuse(column, (values.abs() >= 2**53).to_numpy(), "an exact id. Store ids as text or integers")
             values = values.astype("int64")
         text = _text(values)
         self.refuse(column, text.str.contains("[\r\n]").to_numpy(bool), "an id. Is a quote left open?")
@@ -155,15 +146,11 @@ class _Cells:
         numbers = {column: values for column, values in found.items() if values is not None}
         if len(numbers) < len(columns) or decimal == ",":
             texts = {
-                c: _text(self.table[c]).str.lower()
-                for c in columns
-                if not pd.api.types.is_numeric_dtype(self.table[c])
+                c: _text(self.table[c]).str.lower() for c in columns if not pd.api.types.is_numeric_dtype(self.table[c])
             }
             decimal = decimal or self._decimal_mark(texts)
             numbers |= {
-                c: self._spelled(c, text, decimal)
-                for c, text in texts.items()
-                if decimal == "," or c not in numbers
+                c: self._spelled(c, text, decimal) for c, text in texts.items() if decimal == "," or c not in numbers
             }
         for column, values in numbers.items():
             self.refuse(column, np.abs(values) > np.finfo(dtype).max, "a finite number")
@@ -189,21 +176,14 @@ class _Cells:
         group = "[%s '’\u00a0\u202f]" % ("." if decimal == "," else ",")
         text = text.str.replace("−", "-").replace({"true": "1", "false": "0"})
         missing = text.isin(MISSING).to_numpy(bool)
-        pattern = (
-            rf"[+-]?((\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)([{decimal}]\d*)?|[{decimal}]\d+)(e[+-]?\d+| ?%)?"
-        )
+        pattern = rf"[+-]?((\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)([{decimal}]\d*)?|[{decimal}]\d+)(e[+-]?\d+| ?%)?"
         wrong = ~(missing | text.str.fullmatch(pattern).to_numpy(bool))
         self.refuse(
             column,
             wrong,
             "a number" + f". If it is no feature, pass ignore=[{column!r}]" * bool((wrong | missing).all()),
         )
-        plain = (
-            text.str.replace(group, "", regex=True)
-            .str.replace(",", ".")
-            .str.replace("%", "e-2")
-            .mask(missing)
-        )
+        plain = text.str.replace(group, "", regex=True).str.replace(",", ".").str.replace("%", "e-2").mask(missing)
         return np.asarray(pa.array(plain).cast(pa.float64()))
 
 

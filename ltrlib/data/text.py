@@ -38,14 +38,10 @@ def read_beir(path: Path, splits: Iterable[str] | None = None) -> TextCollection
             raise FormatError(f"{path}: the zip file is damaged ({error})") from None
         limits.check_bytes(path, sum(member.file_size for member in archive.infolist()))
         root = zipfile.Path(archive)
-        root = next(
-            (inner for inner in root.iterdir() if inner.is_dir() and (inner / "corpus.jsonl").exists()), root
-        )
+        root = next((inner for inner in root.iterdir() if inner.is_dir() and (inner / "corpus.jsonl").exists()), root)
     absent = [name for name in ("corpus.jsonl", "queries.jsonl") if not (root / name).exists()]
     files = (
-        [file for file in (root / "qrels").iterdir() if file.name.endswith(".tsv")]
-        if (root / "qrels").is_dir()
-        else []
+        [file for file in (root / "qrels").iterdir() if file.name.endswith(".tsv")] if (root / "qrels").is_dir() else []
     )
     if absent or not files:
         raise FormatError(f"{path}: a BEIR collection needs {(*absent, 'qrels/*.tsv')[0]}")
@@ -63,9 +59,7 @@ def _json_lines(path: Any) -> Iterator[tuple[str, str, str]]:
                     record = json.loads(line)
                     yield str(record["_id"]), record.get("title") or "", record["text"] or ""
                 except (ValueError, KeyError, TypeError) as error:
-                    raise FormatError.at(
-                        path, number, f"expected a JSON object with _id and text ({error})"
-                    ) from None
+                    raise FormatError.at(path, number, f"expected a JSON object with _id and text ({error})") from None
 
 
 def read_smart(path: PathLike) -> Iterator[tuple[str, str, str]]:
@@ -81,9 +75,7 @@ def _ir_datasets() -> ModuleType:
     try:
         import ir_datasets
     except ImportError:
-        raise ImportError(
-            'TREC and ir_datasets collections need the trec extra: pip install ".[trec]"'
-        ) from None
+        raise ImportError('TREC and ir_datasets collections need the trec extra: pip install ".[trec]"') from None
     return ir_datasets
 
 
@@ -106,27 +98,18 @@ def _fields(document: Any) -> tuple[str, str, str]:
         markup = markup if isinstance(markup, str) else markup.decode(errors="replace")
         title, body = (
             html.unescape(
-                re.sub(
-                    r"<[^<>]*>",
-                    " ",
-                    " ".join(m[2] for m in re.finditer(rf"(?s)<({tags})>(.*?)</\1>", markup)),
-                )
+                re.sub(r"<[^<>]*>", " ", " ".join(m[2] for m in re.finditer(rf"(?s)<({tags})>(.*?)</\1>", markup)))
             )
             for tags in ("HL|HEAD|HEADLINE|TITLE|TTL|TI", "TEXT|LP|LEADPARA")
         )
         return document.doc_id, title, body
-    body = next(
-        (
-            text
-            for name in ("text", "body", "abstract")
-            if isinstance(text := getattr(document, name, None), str)
-        ),
-        None,
+    plain = next(
+        (text for name in ("text", "body", "abstract") if isinstance(text := getattr(document, name, None), str)), None
     )
     return (
         document.doc_id,
         getattr(document, "title", None) or "",
-        document.default_text() if body is None else body,
+        document.default_text() if plain is None else plain,
     )
 
 
@@ -136,9 +119,7 @@ def read_trec(documents: PathLike, topics: PathLike, qrels: PathLike) -> TextCol
     local, formats = library.util.LocalDownload, library.formats
     tags = {"<num> *(Number:)?": "query_id", "<title> *(Topic:)?": "title", "<(?!top>)": "rest"}
     topic = namedtuple("topic", "query_id title rest")  # type: ignore[name-match]
-    reader = formats.TrecQueries(
-        local(topics, mkdir=False), topic, tags, "latin-1", remove_tags=("</title>", "</num>")
-    )
+    reader = formats.TrecQueries(local(topics, mkdir=False), topic, tags, "latin-1", remove_tags=("</title>", "</num>"))
     try:
         queries = {_unpadded(query.query_id): query.title for query in reader.queries_iter()}
     except AssertionError as error:
@@ -152,9 +133,7 @@ def read_trec(documents: PathLike, topics: PathLike, qrels: PathLike) -> TextCol
         raise FileNotFoundError(f"there are no documents at {documents}")
     patterns = [re.sub(r"([*?[])", r"[\1]", str(file.relative_to(folder))) for file in files]
     parsed = formats.TrecDocs(local(folder, mkdir=False), path_globs=patterns, parser="sax")
-    return TextCollection(
-        documents.resolve().parent.name, map(_fields, parsed.docs_iter()), queries, judgments
-    )
+    return TextCollection(documents.resolve().parent.name, map(_fields, parsed.docs_iter()), queries, judgments)
 
 
 def _unpadded(topic: str) -> str:

@@ -91,8 +91,6 @@ def write_qrels(path: PathLike, data: RankingData) -> None:
     """Write the labels of `data` as TREC qrels."""
     _require_trec_ids(data)
     if (fractional := data.labels % 1 > 0).any():
-        raise ValueError(
-            f"qrels need whole grades: row {fractional.argmax()} holds {data.y[fractional.argmax()]}"
-        )
+        raise ValueError(f"qrels need whole grades: row {fractional.argmax()} holds {data.y[fractional.argmax()]}")
     lines = zip(data.qid, data.doc_id, data.y.tolist(), strict=True)
     write_text(path, "".join(f"{qid} 0 {doc} {label:.0f}\n" for qid, doc, label in lines))

@@ -42,9 +42,7 @@ class Sweep:
         index = pd.MultiIndex.from_product(
             (self.systems, self.fractions, self.qid), names=("system", "fraction", "qid")
         )
-        return pd.DataFrame(
-            self.values.mean(axis=2).reshape(len(index), -1), index, self.metrics
-        ).reset_index()
+        return pd.DataFrame(self.values.mean(axis=2).reshape(len(index), -1), index, self.metrics).reset_index()
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -56,9 +54,7 @@ class Sweep:
                 enumerate(self.systems), enumerate(self.fractions), enumerate(self.metrics)
             )
         ]
-        return pd.DataFrame(
-            rows, columns=["system", "fraction", "labelled queries", "metric", "mean", "low", "high"]
-        )
+        return pd.DataFrame(rows, columns=["system", "fraction", "labelled queries", "metric", "mean", "low", "high"])
 
     def test(
         self, pairs: Sequence[tuple[str, str]] | None = None, metrics: str | Sequence[str] | None = None
@@ -74,9 +70,7 @@ class Sweep:
         }
         return pd.concat(tests, names=["fraction", None]).reset_index(level=0).reset_index(drop=True)
 
-    def test_against_more(
-        self, system: str, baseline: str, times: float, metric: str = "ndcg@10"
-    ) -> pd.DataFrame:
+    def test_against_more(self, system: str, baseline: str, times: float, metric: str = "ndcg@10") -> pd.DataFrame:
         """Test `system` against `baseline` with `times` the labels, wherever the sweep has both fractions."""
         rows = self.per_query[self.per_query["system"].isin([system, baseline])]
         rows = rows.assign(
@@ -84,9 +78,7 @@ class Sweep:
         )
         both = [(f, part) for f, part in rows.groupby("fraction") if part["system"].nunique() == 2]
         tests = [paired_tests(part, [metric], [(system, baseline)]).assign(fraction=f) for f, part in both]
-        return (
-            pd.concat(tests, ignore_index=True) if tests else self.test([(system, baseline)], metric).iloc[:0]
-        )
+        return pd.concat(tests, ignore_index=True) if tests else self.test([(system, baseline)], metric).iloc[:0]
 
     def efficiency(self, baseline: str | None = None, metric: str = "ndcg@10") -> pd.DataFrame:
         """How many times the labels the baseline needs to match each system, with a 95% bootstrap interval.
@@ -99,14 +91,10 @@ class Sweep:
         rng, (n_draws, n_queries) = np.random.default_rng(0), values.shape[2:]
         means = [values.mean(axis=(2, 3))]
         for _ in range(N_RESAMPLES):
-            draws, queries = (
-                np.bincount(rng.integers(n, size=n), minlength=n) / n for n in (n_draws, n_queries)
-            )
+            draws, queries = (np.bincount(rng.integers(n, size=n), minlength=n) / n for n in (n_draws, n_queries))
             means.append(values @ queries @ draws)
         curves = [np.maximum.accumulate(mean[first]) for mean in means]
-        needed = np.exp(
-            [np.interp(m, curve, np.log(self.labelled)) for m, curve in zip(means, curves, strict=True)]
-        )
+        needed = np.exp([np.interp(m, curve, np.log(self.labelled)) for m, curve in zip(means, curves, strict=True)])
         low, high = np.quantile(needed[1:] / self.labelled, (0.025, 0.975), axis=0)
         columns = {
             "labelled queries": np.broadcast_to(self.labelled, low.shape),
@@ -114,9 +102,7 @@ class Sweep:
             "efficiency": needed[0] / self.labelled,
             "low": low,
             "high": high,
-            "bound": np.select(
-                [means[0] > curves[0][-1], means[0] < curves[0][0]], ["at least", "at most"], ""
-            ),
+            "bound": np.select([means[0] > curves[0][-1], means[0] < curves[0][0]], ["at least", "at most"], ""),
         }
         index = pd.MultiIndex.from_product((self.systems, self.fractions), names=("system", "fraction"))
         table = pd.DataFrame({name: column.ravel() for name, column in columns.items()}, index)
@@ -168,9 +154,7 @@ def sweep(
 
     wanted = [job(*cell) for cell in product(systems, range(len(shares)), draws, range(len(folds)))]
     jobs = list(dict.fromkeys(wanted))
-    results = dict(
-        zip(jobs, run_jobs(_test, (trial, orders, tests), jobs, workers, trial.data.X.size), strict=True)
-    )
+    results = dict(zip(jobs, run_jobs(_test, (trial, orders, tests), jobs, workers, trial.data.X.size), strict=True))
     values = np.concatenate([results[one] for one in wanted]).reshape(
         len(systems), len(shares), n_draws, -1, len(names)
     )

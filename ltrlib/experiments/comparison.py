@@ -58,9 +58,7 @@ class Report:
         """Each system against the baseline: the difference, its 95% interval, wins and losses, and p."""
         return self.test([(system, self.baseline) for system in self.rankers if system != self.baseline])
 
-    def test(
-        self, pairs: Sequence[tuple[str, str]], metrics: str | Sequence[str] | None = None
-    ) -> pd.DataFrame:
+    def test(self, pairs: Sequence[tuple[str, str]], metrics: str | Sequence[str] | None = None) -> pd.DataFrame:
         """As `tests`, for any (system, baseline) pairs. They are one Holm family for each metric."""
         return paired_tests(self.per_query, metric_names(metrics or self.metrics), pairs)
 
@@ -95,9 +93,7 @@ class Report:
 
     def _repr_html_(self) -> str:
         table = self._overview().to_html(float_format="%.4f", na_rep="", index_names=False)
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p>{html.escape(self._heading())}</p>{table}</div>'
-        )
+        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{html.escape(self._heading())}</p>{table}</div>'
 
 
 def compare(
@@ -144,12 +140,8 @@ def compare(
         rankers[system], scores[system] = [winner.ranker for winner in winners], np.full(len(data), np.nan)
         for number, (winner, rows) in enumerate(zip(winners, fold_rows, strict=True), 1):
             scores[system][rows] = winner.ranker.predict(data.X[rows])
-            chosen.append(
-                {"system": system, "fold": number, "validation": winner.validation, **winner.settings}
-            )
+            chosen.append({"system": system, "fold": number, "validation": winner.validation, **winner.settings})
         values = dict(zip(names, judge(scores[system][tested]).T, strict=True))
         tables.append(pd.DataFrame({"system": system, **queries, **values}))
     per_query, n_empty = pd.concat(tables, ignore_index=True), int((judge.n_relevant == 0).sum())
-    return Report(
-        per_query, pd.DataFrame(chosen), rankers, scores, data, folds, names, baseline, convention, n_empty
-    )
+    return Report(per_query, pd.DataFrame(chosen), rankers, scores, data, folds, names, baseline, convention, n_empty)

@@ -26,9 +26,7 @@ def concentration(data: RankingData) -> pd.DataFrame:
     order, percent = np.lexsort((-pairs, -data.queries.sizes)), np.arange(0, 101, 5)
     counts = {"pairs": pairs, "documents": data.queries.sizes, "queries": np.ones(len(pairs))}
     shares = {
-        unit: np.interp(
-            percent / 100 * len(n), np.arange(len(n) + 1), np.append(0, n[order].cumsum()) / n.sum()
-        )
+        unit: np.interp(percent / 100 * len(n), np.arange(len(n) + 1), np.append(0, n[order].cumsum()) / n.sum())
         for unit, n in counts.items()
     }
     table = pd.DataFrame(shares, pd.Index(percent, name="longest queries (%)")) * 100
@@ -54,11 +52,7 @@ def beside_published(reports: Sequence[Report], metrics: Sequence[str] = ("map",
     tables = []
     for report in reports:
         theirs = _published(report.data).reindex(report.summary.index)
-        columns = {
-            "data": report.data.name,
-            "system": theirs.index,
-            "published as": theirs["published as"].fillna(""),
-        }
+        columns = {"data": report.data.name, "system": theirs.index, "published as": theirs["published as"].fillna("")}
         for metric in metrics:
             columns |= {metric.upper(): report.summary[metric], f"published {metric.upper()}": theirs[metric]}
         tables.append(pd.DataFrame(columns))
@@ -78,17 +72,14 @@ def published_points(reports: Sequence[Report], metric: str) -> pd.DataFrame:
 def weight_parts(ranker: TransRank, feature_names: Sequence[str]) -> pd.DataFrame:
     """The shared, source and target parts of a fitted TransRank's weights."""
     parts = {part: getattr(ranker, f"{part}_coef_") for part in ("shared", "source", "target")}
-    return pd.DataFrame({"feature": feature_names, **parts}).melt(
-        "feature", var_name="part", value_name="weight"
-    )
+    return pd.DataFrame({"feature": feature_names, **parts}).melt("feature", var_name="part", value_name="weight")
 
 
 def query_differences(report: Report, system: str, others: Sequence[str], metric: str) -> pd.DataFrame:
     """How far `system` is above each other system on each query, from its best query to its worst."""
     wide = report.per_query.pivot(index="qid", columns="system", values=metric)
     gaps = {
-        other: (wide[system] - wide[other]).round(9).sort_values(ascending=False, kind="stable")
-        for other in others
+        other: (wide[system] - wide[other]).round(9).sort_values(ascending=False, kind="stable") for other in others
     }
     table = pd.concat(gaps, names=["system", "qid"]).rename("difference").reset_index()
     return table.assign(place=table.groupby("system").cumcount() + 1)
@@ -108,14 +99,10 @@ def feature_importance(report: Report, system: str, metric: str = "ndcg@10", see
             column = X[:, f].copy()
             X[order, f] = column[mixed]
             drops.append(
-                pd.DataFrame(
-                    {"feature": test.feature_names[f], "drop": (intact - judge(ranker.predict(X)))[:, 0]}
-                )
+                pd.DataFrame({"feature": test.feature_names[f], "drop": (intact - judge(ranker.predict(X)))[:, 0]})
             )
             X[:, f] = column
-    rows = [
-        (name, *mean_interval(part.to_numpy())) for name, part in pd.concat(drops).groupby("feature")["drop"]
-    ]
+    rows = [(name, *mean_interval(part.to_numpy())) for name, part in pd.concat(drops).groupby("feature")["drop"]]
     table = pd.DataFrame(rows, columns=["feature", "drop", "low", "high"])
     return table.sort_values("drop", ascending=False, kind="stable", ignore_index=True)
 
@@ -150,16 +137,11 @@ def direction_plane(data: RankingData, ids: Sequence[str] = ()) -> pd.DataFrame:
         rows = np.argsort(query.y, kind="stable")
         points = np.vstack((query.X[rows] - query.X.mean(axis=0), vector)) @ basis
         kinds = [*(f"label {label:g}" for label in query.y[rows]), "direction"]
-        tables.append(
-            pd.DataFrame({"query": f"query {qid}", "kind": kinds, "x": points[:, 0], "y": points[:, 1]})
-        )
+        tables.append(pd.DataFrame({"query": f"query {qid}", "kind": kinds, "x": points[:, 0], "y": points[:, 1]}))
     return pd.concat(tables, ignore_index=True)
 
 
 def spoiled(data: RankingData, how: str, seed: int = 0) -> RankingData:
     """A misleading source: its labels "reversed", or "random", which shuffles them."""
-    labels = {
-        "reversed": data.labels.max() - data.y,
-        "random": np.random.default_rng(seed).permutation(data.y),
-    }
+    labels = {"reversed": data.labels.max() - data.y, "random": np.random.default_rng(seed).permutation(data.y)}
     return replace(data, y=labels[how], name=f"{data.name}, {how}")

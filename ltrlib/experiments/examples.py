@@ -48,9 +48,7 @@ def accuracies(sizes: Sequence[int], cases: Sequence[Sequence[int]]) -> pd.DataF
     rows, qid = {}, np.repeat(np.arange(len(sizes)), sizes)
     for number, errors in enumerate(cases, 1):
         if len(errors) != len(sizes):
-            raise ValueError(
-                f"case {number} needs a number of errors for each of {len(sizes)} queries, not {errors}"
-            )
+            raise ValueError(f"case {number} needs a number of errors for each of {len(sizes)} queries, not {errors}")
         y = np.concatenate([ranking_with_errors(n, wrong) for n, wrong in zip(sizes, errors, strict=True)])
         table = evaluate(y, -np.arange(len(y)), qid, ["pairs", "pair_accuracy", "query_accuracy"])
         right = (table["pairs"] * table["query_accuracy"]).round().astype(int)
@@ -62,9 +60,7 @@ def accuracies(sizes: Sequence[int], cases: Sequence[Sequence[int]]) -> pd.DataF
 
 
 def _measure(functions: Mapping[str, Loss], x: str, lists: Mapping) -> pd.DataFrame:
-    rows = [
-        (name, at, loss(y, scores)) for name, loss in functions.items() for at, (y, scores) in lists.items()
-    ]
+    rows = [(name, at, loss(y, scores)) for name, loss in functions.items() for at, (y, scores) in lists.items()]
     return pd.DataFrame(rows, columns=["loss", x, "value"])
 
 
@@ -93,24 +89,16 @@ def by_position(functions: Mapping[str, Loss], n_documents: int = 8) -> pd.DataF
 
 def by_size(functions: Mapping[str, Loss], gaps: Sequence[float] = (0.5, 1, 2, 4, 8, 16)) -> pd.DataFrame:
     """Property 3. The best of three documents gets a score further and further below the worst."""
-    return _measure(
-        functions, "gap", {gap: (np.array([2, 1, 0]), np.array([-gap, 1.0, 0.0])) for gap in gaps}
-    )
+    return _measure(functions, "gap", {gap: (np.array([2, 1, 0]), np.array([-gap, 1.0, 0.0])) for gap in gaps})
 
 
 def properties(functions: Mapping[str, Loss], n_documents: int = 8) -> pd.DataFrame:
     """Whether each loss has each property, on the lists above."""
     longer = by_length(functions, (256, 512)).groupby("loss", sort=False)["value"].last()
-    falls = (
-        by_position(functions, n_documents)
-        .groupby(["loss", "error"])["value"]
-        .agg(lambda v: (v.diff() < 0).sum())
-    )
+    falls = by_position(functions, n_documents).groupby(["loss", "error"])["value"].agg(lambda v: (v.diff() < 0).sum())
     # A bounded loss gains less from each doubling of the error. A linear one gains twice as much.
     gains = (
-        by_size(functions, (64, 128, 256))
-        .groupby("loss")["value"]
-        .agg(lambda v: v.diff().iloc[2] - v.diff().iloc[1])
+        by_size(functions, (64, 128, 256)).groupby("loss")["value"].agg(lambda v: v.diff().iloc[2] - v.diff().iloc[1])
     )
     columns = {
         "ignores length": (longer - 1).abs() < 1e-9,

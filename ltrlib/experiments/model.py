@@ -40,12 +40,8 @@ class Model:
         aligned, known = data.with_features(self.feature_names), set(self.feature_names)
         if unseen := [name for name in data.feature_names if name not in known]:
             if len(unseen) == len(data.feature_names):
-                raise ValueError(
-                    f"{data.name} has the features {unseen}, and the model needs {self.feature_names}"
-                )
-            warnings.warn(
-                f"{data.name}: the model never saw the features {unseen}, and ignores them", stacklevel=2
-            )
+                raise ValueError(f"{data.name} has the features {unseen}, and the model needs {self.feature_names}")
+            warnings.warn(f"{data.name}: the model never saw the features {unseen}, and ignores them", stacklevel=2)
         return self.ranker.predict(aligned.normalized().X)
 
     def save(self, path: PathLike) -> None:
@@ -77,9 +73,7 @@ def train(
     parse_metric(metric)
     name = type(ranker).__name__
     trial = Trial({name: ranker}, data)
-    folds = (
-        trial.data.fold_ids(seed=seed) if len(trial.data.queries) >= 3 or trial.data.official_folds else ()
-    )
+    folds = trial.data.fold_ids(seed=seed) if len(trial.data.queries) >= 3 or trial.data.official_folds else ()
     ids = np.concatenate((folds[0].train, folds[0].validation)) if len(folds) == 1 else trial.data.queries.ids
     grid, chosen = trial.grid(name, ids), {}
     usable = [fold for fold in folds if all(trial.lists.select(part).has_pairs.any() for part in fold[:2])]

@@ -37,9 +37,7 @@ def write(path: Path, ranker: Any, feature_names: list[str], chosen: Settings) -
         raise ValueError(f"only ltrlib's own rankers can be saved as JSON, and {name} is not one")
     model = {
         "ranker": name,
-        "parameters": {
-            key: value for key, value in ranker.get_params(deep=False).items() if key not in UNSAVED
-        },
+        "parameters": {key: value for key, value in ranker.get_params(deep=False).items() if key not in UNSAVED},
         "chosen": chosen,
         "scaling": SCALING,
         "feature_names": feature_names,
@@ -53,9 +51,7 @@ def read(path: Path) -> tuple[Ranker, list[str], Settings]:
     try:
         contents = json.loads(read_text(path))
     except json.JSONDecodeError as error:
-        raise FormatError.at(
-            path, error.lineno, f"the model file is damaged, or is not JSON ({error.msg})"
-        ) from None
+        raise FormatError.at(path, error.lineno, f"the model file is damaged, or is not JSON ({error.msg})") from None
     if not isinstance(contents, dict) or contents.get("format") != FORMAT:
         raise FormatError(f"{path}: this is not an ltrlib model")
     if isinstance(version := contents.get("version"), int) and version > VERSION:
@@ -63,14 +59,10 @@ def read(path: Path) -> tuple[Ranker, list[str], Settings]:
             f"{path}: format version {version} is newer than this ltrlib reads ({VERSION}). Upgrade ltrlib"
         )
     if version != VERSION or contents.get("sha256") != _checksum(model := contents.get("model", {})):
-        raise FormatError(
-            f"{path}: the model file is damaged: its contents do not match its version and checksum"
-        )
+        raise FormatError(f"{path}: the model file is damaged: its contents do not match its version and checksum")
     try:
         ranker, names = _rankers()[model["ranker"]](**model["parameters"]), model["feature_names"]
-        vars(ranker).update(
-            {key: np.array(model["fitted"][key]) for key in ranker.saved}, n_features_in_=len(names)
-        )
+        ranker.__dict__.update({key: np.array(model["fitted"][key]) for key in ranker.saved}, n_features_in_=len(names))
         ranker.predict(np.zeros((1, len(names))))
         return ranker, names, model["chosen"]
     except (LookupError, TypeError, ValueError, AttributeError) as error:

@@ -19,9 +19,7 @@ PROCESS_CELLS = 50_000_000
 N_BATCHES = 24
 
 
-def run_jobs(
-    function: Callable[[Any, Any], T], shared: Any, jobs: Sequence, workers: Workers, cells: int
-) -> list[T]:
+def run_jobs(function: Callable[[Any, Any], T], shared: Any, jobs: Sequence, workers: Workers, cells: int) -> list[T]:
     """`[function(shared, job) for job in jobs]`, where `shared` holds a matrix with this many cells."""
     n = min(N_BATCHES, len(jobs))
     batches = [jobs[first::n] for first in range(n)]
@@ -30,9 +28,7 @@ def run_jobs(
     elif workers is None and cells < PROCESS_CELLS:
         finished = _as_needed(function, shared, batches)
     else:
-        finished = _on_cores(
-            function, shared, batches, 1 if workers is None else checks.whole("workers", workers)
-        )
+        finished = _on_cores(function, shared, batches, 1 if workers is None else checks.whole("workers", workers))
     results: list = [None] * len(jobs)
     for first, batch in enumerate(progress(finished, "Fitting", n)):
         results[first::n] = batch
@@ -61,9 +57,7 @@ def _as_needed(function: Callable, shared: Any, batches: list) -> Iterator[list]
 
 def _on_cluster(function: Callable, shared: Any, batches: list, address: str) -> Iterator[list]:
     if ":" not in address:
-        raise ValueError(
-            f"workers must be a number, or a Dask scheduler's address with its port, not {address!r}"
-        )
+        raise ValueError(f"workers must be a number, or a Dask scheduler's address with its port, not {address!r}")
     try:
         from distributed import Client
     except ImportError:

@@ -32,9 +32,7 @@ def mean_interval(values: np.ndarray) -> tuple[float, float, float]:
     return values.mean(), values.mean() - margin, values.mean() + margin
 
 
-def paired_tests(
-    per_query: pd.DataFrame, metrics: Sequence[str], pairs: Sequence[tuple[str, str]]
-) -> pd.DataFrame:
+def paired_tests(per_query: pd.DataFrame, metrics: Sequence[str], pairs: Sequence[tuple[str, str]]) -> pd.DataFrame:
     """Two-sided paired t tests of each (system, baseline). The pairs are one Holm family for each metric.
 
     `per_query` has the columns system, qid and the metrics. The intervals are not corrected.

@@ -39,9 +39,7 @@ class Trial:
         self.systems, sources = {}, {}
         for name, ranker in systems.items():
             if isinstance(ranker, type) or not (hasattr(ranker, "fit") and hasattr(ranker, "predict")):
-                raise ValueError(
-                    f"{name!r} must be an object with fit(X, y, qid) and predict(X), not {ranker!r}"
-                )
+                raise ValueError(f"{name!r} must be an object with fit(X, y, qid) and predict(X), not {ranker!r}")
             self.systems[name] = copy = clone(ranker, safe=False)
             if is_ours(ranker) and hasattr(ranker, "source"):
                 for source in listed(ranker.source):
@@ -79,9 +77,7 @@ class Trial:
                 jobs.append((system, fold, part, metric))
                 owners.append(case)
         candidates: list[list[Candidate]] = [[] for _ in cases]
-        for case, found in zip(
-            owners, run_jobs(_validate, self, jobs, workers, self.data.X.size), strict=True
-        ):
+        for case, found in zip(owners, run_jobs(_validate, self, jobs, workers, self.data.X.size), strict=True):
             candidates[case] += found
         return candidates
 

@@ -35,26 +35,20 @@ def pointwise(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None) -> 
     return float(np.logaddexp(0, np.where(y >= 1, -scores, scores)).sum())
 
 
-def ranksvm(
-    y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, query_level: bool = False
-) -> float:
+def ranksvm(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, query_level: bool = False) -> float:
     """Σ max(0, 1 - o) over pairs. `query_level` divides each query's sum by its number of pairs."""
     y, scores, starts = _grouped(y, scores, qid)
     return Hinge(Pairs.of(y, starts, query_level)).sweep(slice(None), scores, 1.0, np.zeros(len(y)))[0]
 
 
-def rankboost(
-    y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, query_level: bool = False
-) -> float:
+def rankboost(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, query_level: bool = False) -> float:
     """Σ exp(-o) over pairs. `query_level` divides each query's sum by its number of pairs."""
     y, scores, starts = _grouped(y, scores, qid)
     pairs, scores = Pairs.of(y, starts, query_level), centred(scores, starts)
     return exponential(np.exp(scores), np.exp(-scores), pairs.bounds, pairs.weights, np.zeros(len(y)))
 
 
-def ranknet(
-    y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, query_level: bool = False
-) -> float:
+def ranknet(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, query_level: bool = False) -> float:
     """Σ log(1 + exp(-o)) over pairs. `query_level` divides each query's sum by its number of pairs."""
     y, scores, starts = _grouped(y, scores, qid)
     pairs = Pairs.of(y, starts, query_level)
@@ -67,17 +61,12 @@ def listnet(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None) -> fl
 
 
 def rankcosine(
-    y: ArrayLike,
-    scores: ArrayLike,
-    qid: ArrayLike | None = None,
-    label_map: str = "linear",
-    center: bool = False,
+    y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, label_map: str = "linear", center: bool = False
 ) -> float:
     """½(1 - cos(g, s)) for each query whose ground truth g is not 0. The options are RankCosine's."""
     y, scores, starts = _grouped(y, scores, qid)
     g, scores = ground_truth(y, starts, label_map, center), centred(scores, starts) if center else scores
     dots, squares, directed = (np.add.reduceat(v, starts[:-1]) for v in (g * scores, scores**2, g**2))
     return float(
-        sum(1 - cosine_of(a, A, 0.0) for a, A in zip(dots[directed > 0], squares[directed > 0], strict=True))
-        / 2
+        sum(1 - cosine_of(a, A, 0.0) for a, A in zip(dots[directed > 0], squares[directed > 0], strict=True)) / 2
     )

@@ -8,9 +8,7 @@ from ltrlib.core.compute import vector_kernel
 
 
 @vector_kernel
-def exponential(
-    up: np.ndarray, down: np.ndarray, bounds: np.ndarray, weights: np.ndarray, pull: np.ndarray
-) -> float:
+def exponential(up: np.ndarray, down: np.ndarray, bounds: np.ndarray, weights: np.ndarray, pull: np.ndarray) -> float:
     """Σ exp(-o), from up = exp(s) and down = exp(-s). It factors, so a block costs only its rows."""
     loss = 0.0
     for b in range(len(bounds)):
@@ -35,9 +33,7 @@ def logistic(scores: np.ndarray, bounds: np.ndarray, weights: np.ndarray) -> tup
 
 
 @vector_kernel
-def _logistic(
-    scores: np.ndarray, bounds: np.ndarray, weights: np.ndarray, odds: np.ndarray, pull: np.ndarray
-) -> float:
+def _logistic(scores: np.ndarray, bounds: np.ndarray, weights: np.ndarray, odds: np.ndarray, pull: np.ndarray) -> float:
     loss = 0.0
     for b in range(len(bounds)):
         worse, worse_pull = scores[bounds[b, 0] : bounds[b, 1]], pull[bounds[b, 0] : bounds[b, 1]]

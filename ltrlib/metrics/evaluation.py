@@ -44,10 +44,8 @@ def evaluate(
 
     Examples
     --------
-    >>> evaluate([1, 2, 0], [3, 2, 1], ["q"] * 3, ["ndcg@3", "map"])
-          ndcg@3  map
-    qid
-    q    0.796708  1.0
+    >>> evaluate([1, 2, 0], [3, 2, 1], ["q"] * 3, ["ndcg@3", "map"]).mean().round(4).to_dict()
+    {'ndcg@3': 0.7967, 'map': 1.0}
     """
     names = metric_names(metrics)
     judge = Judge(y, qid, names, convention, doc_id)
@@ -77,19 +75,13 @@ def evaluate_run(
 
 def _table(judge: Judge, values: np.ndarray, names: list[str]) -> pd.DataFrame:
     table = pd.DataFrame(values, pd.Index(judge.queries.ids, name="qid"), names)
-    table.attrs.update(
-        convention=judge.convention, queries_without_relevant=int((judge.n_relevant == 0).sum())
-    )
+    table.attrs.update(convention=judge.convention, queries_without_relevant=int((judge.n_relevant == 0).sum()))
     return table
 
 
-def mean_metric(
-    y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, metric: str = "ndcg@10"
-) -> float:
+def mean_metric(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, metric: str = "ndcg@10") -> float:
     if qid is None:
-        raise ValueError(
-            "scoring needs qid: call sklearn.set_config(enable_metadata_routing=True) and pass qid="
-        )
+        raise ValueError("scoring needs qid: call sklearn.set_config(enable_metadata_routing=True) and pass qid=")
     return float(np.nanmean(Judge(y, qid, [metric])(scores)))
 
 

@@ -83,6 +83,11 @@ class Judge:
                 values[lengths < cutoff, column] = 0
         return values
 
+    def expect(self, scores: np.ndarray) -> None:
+        """Sort faster when the next rankings are near this one. It changes no result."""
+        if self.average_ties:
+            self.tie_order = sort_within(-scores, self.tie_order, self.queries.starts)
+
     def _sums(self, ranking: np.ndarray, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         out, running = np.zeros((len(lengths), len(self.kinds))), np.zeros((len(self.discount) + 1, 4))
         ties = scores[ranking] if self.average_ties else np.arange(len(ranking), dtype=np.float64)
@@ -93,9 +98,7 @@ class Judge:
     def _divisors(self) -> np.ndarray:
         divisors = np.ones((len(self.queries), len(self.kinds)))
         if DCG in self.kinds:
-            ideal = self._sums(
-                sort_within(-self.y, self.tie_order, self.queries.starts), self.y, self.queries.sizes
-            )
+            ideal = self._sums(sort_within(-self.y, self.tie_order, self.queries.starts), self.y, self.queries.sizes)
             divisors[:, self.kinds == DCG] = ideal[:, self.kinds == DCG]
         divisors[:, self.kinds == HITS] = self.cutoffs[self.kinds == HITS]
         divisors[:, self.kinds == PRECISIONS] = self.n_relevant[:, None]
@@ -107,9 +110,7 @@ class Judge:
         pairs = Pairs.of(self.y[rows], starts)
         if kind == "pairs":
             return pairs.per_query
-        heights = (
-            np.unique(scores, return_inverse=True)[1] if self.average_ties else np.argsort(ranking[::-1])
-        )
+        heights = np.unique(scores, return_inverse=True)[1] if self.average_ties else np.argsort(ranking[::-1])
         # Offsetting each block's heights lets one search count the beaten rows of all blocks.
         sides = []
         for first, stop in (pairs.bounds[:, :2].T, pairs.bounds[:, 2:].T):

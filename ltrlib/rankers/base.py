@@ -46,7 +46,7 @@ class Ranker(BaseEstimator):
             Each row's query id.
         """
         lists = Lists.of(X, y, qid, X.columns if isinstance(X, pd.DataFrame) else ())
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if isinstance(X, pd.DataFrame):
             self.feature_names_in_ = X.columns.to_numpy()
         return self.fit_lists(lists)
@@ -67,9 +67,7 @@ class Ranker(BaseEstimator):
             X = X[self.feature_names_in_]
         X = as_matrix(X)
         if X.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"X has {X.shape[1]} features, but the ranker was fitted on {self.n_features_in_}"
-            )
+            raise ValueError(f"X has {X.shape[1]} features, but the ranker was fitted on {self.n_features_in_}")
         return self._predict(X)
 
     def score(self, X: ArrayLike, y: ArrayLike, qid: ArrayLike | None = None) -> float:

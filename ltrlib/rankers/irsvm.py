@@ -42,9 +42,7 @@ class IRSVM(RankSVM):
         blocks = []
         for a, b in combinations(range(len(grades)), 2):
             if len(q := np.flatnonzero(counts[:, a] * counts[:, b])):
-                gain_ratio = (
-                    np.exp2(grades[a] - grades[b]) * (1 - np.exp2(-grades[a])) / (1 - np.exp2(-grades[b]))
-                )
+                gain_ratio = np.exp2(grades[a] - grades[b]) * (1 - np.exp2(-grades[a])) / (1 - np.exp2(-grades[b]))
                 # Rank 1 changes only if b is the query's top grade and the swap picks the document there.
                 tau = (1 - gain_ratio) * np.mean((top[q] == b) / counts[q, b])
                 bounds = np.column_stack((firsts[q, a], stops[q, a], firsts[q, b], stops[q, b]))

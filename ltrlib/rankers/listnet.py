@@ -23,11 +23,7 @@ class ListNet(NetworkRanker):
     """
 
     def __init__(
-        self,
-        hidden: int = 0,
-        n_epochs: int | None = None,
-        learning_rate: float = 0.003,
-        random_state: int | None = 0,
+        self, hidden: int = 0, n_epochs: int | None = None, learning_rate: float = 0.003, random_state: int | None = 0
     ) -> None:
         self.hidden = hidden
         self.n_epochs = n_epochs
@@ -35,6 +31,4 @@ class ListNet(NetworkRanker):
         self.random_state = random_state
 
     def _losses(self, lists: Lists, batches: list[Chunk]) -> tuple[list[BatchLoss], float]:
-        return [partial(top_one, lists.y[batch.rows], starts=batch.starts) for batch in batches], len(
-            lists.ids
-        )
+        return [partial(top_one, lists.y[batch.rows], starts=batch.starts) for batch in batches], len(lists.ids)

@@ -97,18 +97,21 @@ class Lists:
     def column(self, feature: int) -> np.ndarray:
         return self.X[self.rows, feature].astype(np.float64)
 
-    def feature_quality(self, metric: str, sign: int = 1) -> np.ndarray:
-        """The metric when one feature is the score: a row a feature, a column a query."""
+    def feature_quality(self, metric: str) -> tuple[np.ndarray, np.ndarray]:
+        """Each feature's better sign, and the metric when it is the score: a row a feature, a column a query."""
         judge = self.judge(metric)
-        return np.array(
-            in_threads(lambda f: judge(sign * self.column(f))[:, 0], range(self.n_features), self.cells)
-        )
+
+        def quality(feature: int) -> tuple[int, np.ndarray]:
+            column = self.column(feature)
+            rising, falling = judge(column)[:, 0], judge(-column)[:, 0]
+            return (-1, falling) if np.nanmean(falling - rising) > 1e-12 else (1, rising)
+
+        signs, values = zip(*in_threads(quality, range(self.n_features), self.cells), strict=True)
+        return np.array(signs), np.array(values)
 
     def split(self, n_rows: int) -> list[Chunk]:
         """Chunks of whole queries, of about `n_rows` each."""
-        cuts = np.unique(
-            np.append(self.starts.searchsorted(np.arange(0, len(self.rows), n_rows)), len(self.ids))
-        )
+        cuts = np.unique(np.append(self.starts.searchsorted(np.arange(0, len(self.rows), n_rows)), len(self.ids)))
         starts = self.starts
         return [
             Chunk(slice(a, b), slice(starts[a], starts[b]), starts[a : b + 1] - starts[a])

@@ -56,10 +56,7 @@ class NetworkRanker(IterativeRanker):
         raise NotImplementedError
 
     def _fit(self, lists: Lists) -> None:
-        hidden, rate = (
-            checks.whole("hidden", self.hidden, 0),
-            checks.positive("learning_rate", self.learning_rate),
-        )
+        hidden, rate = (checks.whole("hidden", self.hidden, 0), checks.positive("learning_rate", self.learning_rate))
         lists, rng, n = lists.ordered(), np.random.default_rng(self.random_state), lists.n_features
         batches = lists.split(min(2048, -(-len(lists.rows) // 8)))
         batch_losses, total_weight = self._losses(lists, batches)
@@ -68,10 +65,7 @@ class NetworkRanker(IterativeRanker):
         ranges = np.array(lists.each_chunk(lambda c: ((X := lists.features(c)).min(axis=0), X.max(axis=0))))
         low, high = ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0)
         self._middle, self._scale = (low + high) / 2, 1 / np.where(high > low, high - low, np.inf)
-        inputs = [
-            ((lists.features(b) - self._middle) * self._scale).astype(lists.X.dtype, copy=False)
-            for b in batches
-        ]
+        inputs = [((lists.features(b) - self._middle) * self._scale).astype(lists.X.dtype, copy=False) for b in batches]
 
         parameters = np.zeros(n)
         if hidden:
@@ -87,9 +81,7 @@ class NetworkRanker(IterativeRanker):
                 n_steps += 1
                 mean += 0.1 * (descent - mean)
                 square += 0.001 * (descent * descent - square)
-                parameters += (
-                    rate / (1 - 0.9**n_steps) * mean / (np.sqrt(square / (1 - 0.999**n_steps)) + 1e-6)
-                )
+                parameters += rate / (1 - 0.9**n_steps) * mean / (np.sqrt(square / (1 - 0.999**n_steps)) + 1e-6)
                 self.loss_curve_[epoch] += loss / total_weight
             self._path[epoch] = parameters
         self._keep(self._rounds())
@@ -110,8 +102,5 @@ class NetworkRanker(IterativeRanker):
     def _predict(self, X: np.ndarray) -> np.ndarray:
         require_finite(X)
         with single_threaded_blas():
-            units = (
-                activations(X[block], self.hidden_weights_, self.hidden_biases_)
-                for block in row_blocks(len(X))
-            )
+            units = (activations(X[block], self.hidden_weights_, self.hidden_biases_) for block in row_blocks(len(X)))
             return np.concatenate([dot_rows(block, self.output_weights_) for block in units])

@@ -27,9 +27,7 @@ class Domain:
 
     def sweep(self, scores: np.ndarray, width: float) -> tuple[np.ndarray, float, float]:
         pull = np.zeros(len(scores))
-        sums = self.lists.each_chunk(
-            lambda c: self.hinge.sweep(self.blocks[c.rows.start], scores, width, pull)
-        )
+        sums = self.lists.each_chunk(lambda c: self.hinge.sweep(self.blocks[c.rows.start], scores, width, pull))
         return pull, sum(hinge for hinge, _ in sums), sum(forces for _, forces in sums)
 
     def combine(self, pull: np.ndarray) -> np.ndarray:
@@ -38,9 +36,7 @@ class Domain:
 
     def curvature(self) -> np.ndarray:
         first, *others = self.lists.each_chunk(
-            lambda c: self.hinge.curvature(
-                self.blocks[c.rows.start], self.lists.features(c, ANCHORED), c.rows.start
-            )
+            lambda c: self.hinge.curvature(self.blocks[c.rows.start], self.lists.features(c, ANCHORED), c.rows.start)
         )
         total = sum(others, first)
         return total if self.embedding is None else self.embedding.T @ total @ self.embedding
@@ -64,9 +60,7 @@ def solve(domains: Sequence[Domain], C: float, squared: bool, tol: float) -> Sol
     """Minimise ½‖w‖² + C Σ max(0, 1 - o), or its squared form, to within the share `tol` of the optimum."""
 
     def visit(w: np.ndarray, scores: list[np.ndarray]) -> _Point:
-        pulls, hinges, forces = zip(
-            *(d.sweep(s, width) for d, s in zip(domains, scores, strict=True)), strict=True
-        )
+        pulls, hinges, forces = zip(*(d.sweep(s, width) for d, s in zip(domains, scores, strict=True)), strict=True)
         return _Point(w, scores, list(pulls), C * sum(hinges), C * sum(forces))
 
     def line_search(start: _Point, step: np.ndarray, decrement: float) -> _Point:
@@ -74,12 +68,8 @@ def solve(domains: Sequence[Domain], C: float, squared: bool, tol: float) -> Sol
         moves = [domain.scores(step) for domain in domains]
         t, low, low_slope, high, high_slope = 1.0, 0.0, -decrement, np.inf, 0.0
         for _ in range(40):
-            point = visit(
-                start.w + t * step, [s + t * move for s, move in zip(start.scores, moves, strict=True)]
-            )
-            slope = point.w @ step - C * sum(
-                pull @ move for pull, move in zip(point.pulls, moves, strict=True)
-            )
+            point = visit(start.w + t * step, [s + t * move for s, move in zip(start.scores, moves, strict=True)])
+            slope = point.w @ step - C * sum(pull @ move for pull, move in zip(point.pulls, moves, strict=True))
             if -0.3 * decrement <= slope <= 0.1 * decrement:
                 break
             if slope < 0:
@@ -133,8 +123,10 @@ def solve(domains: Sequence[Domain], C: float, squared: bool, tol: float) -> Sol
         else:
             point, previous = line_search(point, step, decrement), (w, gradient, decrement)
     else:
-        message = f"RankSVM stopped at a duality gap of {gap / objective:.2%}. Scale the features or lower C"
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        # If huge features order every pair, what is left of the loss is rounding.
+        if objective > 1e-12 * C * sum(domain.pairs.total_weight for domain in domains):
+            message = f"RankSVM stopped at a duality gap of {gap / objective:.2%}. Scale the features or lower C"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return Solution(w, float(objective), float(gap / objective))
 
 
@@ -143,11 +135,7 @@ def _secant_update(hessian: np.ndarray, move: np.ndarray, change: np.ndarray) ->
     expected = hessian @ move
     if min(change @ move, expected @ move) <= 0:
         return hessian
-    return (
-        hessian
-        + np.outer(change, change / (change @ move))
-        - np.outer(expected, expected / (expected @ move))
-    )
+    return hessian + np.outer(change, change / (change @ move)) - np.outer(expected, expected / (expected @ move))
 
 
 def _newton_step(hessian: np.ndarray, gradient: np.ndarray) -> np.ndarray:

@@ -39,9 +39,7 @@ class RankBoost(IterativeRanker):
 
     saved = ("features_", "thresholds_", "steps_")
 
-    def __init__(
-        self, n_rounds: int | None = None, query_level: bool = False, n_thresholds: int = 255
-    ) -> None:
+    def __init__(self, n_rounds: int | None = None, query_level: bool = False, n_thresholds: int = 255) -> None:
         self.n_rounds = n_rounds
         self.query_level = query_level
         self.n_thresholds = n_thresholds
@@ -56,11 +54,13 @@ class RankBoost(IterativeRanker):
         up, down, pull = np.ones(len(lists.y)), np.ones(len(lists.y)), np.zeros(len(lists.y))
         histograms = np.empty((len(bins), GROUP * N_BINS))
         start = loss = exponential(up, down, pairs.bounds, pairs.weights, pull)
+
+        def best_in_group(group: int) -> tuple[float, int, int]:
+            return _best_test(words[group], pull, histograms[group], 1e-11 * loss)
+
         rounds = []
         for _ in range(self._rounds() if len(features) else 0):
-            found = in_threads(
-                lambda g: _best_test(words[g], pull, histograms[g], 1e-11 * loss), range(len(bins)), bins.size
-            )  # noqa: B023
+            found = in_threads(best_in_group, range(len(bins)), bins.size)
             most = max(abs(edge) for edge, _, _ in found)
             group = next(g for g, test in enumerate(found) if abs(test[0]) >= most - 1e-11 * loss)
             edge, slot, level = found[group]
@@ -112,9 +112,7 @@ def _binned(lists: Lists, n_thresholds: int) -> tuple[np.ndarray, np.ndarray, np
 
 
 @kernel
-def _bin(
-    X: np.ndarray, features: np.ndarray, thresholds: np.ndarray, first_row: int, bins: np.ndarray
-) -> None:
+def _bin(X: np.ndarray, features: np.ndarray, thresholds: np.ndarray, first_row: int, bins: np.ndarray) -> None:
     for column in range(len(features)):
         cuts, f, out = thresholds[column], features[column], bins[column // GROUP, first_row:]
         for i in range(len(X)):
@@ -146,13 +144,7 @@ def _best_test(words: np.ndarray, pull: np.ndarray, sums: np.ndarray, noise: flo
 
 @kernel
 def _apply(
-    words: np.ndarray,
-    slot: int,
-    level: int,
-    factor: float,
-    up: np.ndarray,
-    down: np.ndarray,
-    pull: np.ndarray,
+    words: np.ndarray, slot: int, level: int, factor: float, up: np.ndarray, down: np.ndarray, pull: np.ndarray
 ) -> None:
     shift, inverse = np.uint64(8 * slot), 1 / factor
     for i in range(len(words)):
@@ -163,9 +155,7 @@ def _apply(
 
 
 @kernel
-def _score(
-    X: np.ndarray, features: np.ndarray, thresholds: np.ndarray, steps: np.ndarray, out: np.ndarray
-) -> None:
+def _score(X: np.ndarray, features: np.ndarray, thresholds: np.ndarray, steps: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(X)):
         total = 0.0
         for t in range(len(steps)):

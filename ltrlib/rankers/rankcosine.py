@@ -1,5 +1,7 @@
 """RankCosine: an additive model that turns each query's scores towards its labels."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ltrlib.core.compute import in_threads, vector_kernel
@@ -44,9 +46,7 @@ class RankCosine(AdditiveRanker):
     def _fit(self, lists: Lists) -> None:
         directed = lists.has_pairs if self.center else lists.y[lists.starts[1:] - 1] > 0
         lists = lists.take(np.flatnonzero(directed))
-        sums = _InnerProducts(
-            lists, ground_truth(lists.y, lists.starts, self.label_map, self.center), self.center
-        )
+        sums = _InnerProducts(lists, ground_truth(lists.y, lists.starts, self.label_map, self.center), self.center)
         rounds: list[tuple[int, float, float]] = []
         loss = 0.5
         for _ in range(self._rounds()):
@@ -88,10 +88,10 @@ class _InnerProducts:
 
         lists.each_chunk(start)
 
-    def _over_queries(self, loop: object, argument: np.ndarray) -> np.ndarray:
+    def _over_queries(self, loop: Callable, argument: np.ndarray) -> np.ndarray:
         def total(block: tuple) -> np.ndarray:
             out = np.zeros((2, self.lists.n_features))
-            loop(*block[1], argument, out)  # type: ignore[operator]
+            loop(*block[1], argument, out)
             return out
 
         first, *others = in_threads(total, self.blocks, 8 * self.b.size)
@@ -110,15 +110,19 @@ class _InnerProducts:
         if feature not in self.columns:
             self._compute_columns(feature, losses)
         column = self.columns[feature]
-        in_threads(
-            lambda block: _add(*block[1], column[block[0]], feature, step), self.blocks, 8 * self.b.size
-        )
+
+        def add_to(block: tuple) -> None:
+            queries, (a, A, b, B, C) = block
+            _add(a, A, b, B, C, column[queries], feature, step)
+
+        in_threads(add_to, self.blocks, 8 * self.b.size)
 
     def _compute_columns(self, feature: int, losses: np.ndarray) -> None:
         """Columns of each query's XᵀX. One pass also serves the runners-up, which tend to be next."""
         lists = self.lists
+        # The columns get as much memory as the features have, or two thirds of it on large data.
         matrix = lists.X.itemsize * lists.cells
-        room = max(2, min(max(matrix, 2**25), max(matrix // 2, 2**28)) // self.b.nbytes)
+        room = max(2, min(max(matrix, 2**25), max(2 * matrix // 3, 2**28)) // self.b.nbytes)
         by_promise = np.argsort(losses).tolist()
         others = [f for f in by_promise if f != feature and f not in self.columns]
         wanted = [feature, *others][: min(COLUMNS_PER_PASS, max(1, room // 3))]
@@ -127,7 +131,7 @@ class _InnerProducts:
         columns += [np.empty_like(self.b) for _ in wanted[len(dropped) :]]
 
         def fill(chunk: Chunk) -> None:
-            X, out = lists.features(chunk, self.origin), np.empty((len(chunk.starts) - 1, len(wanted), len(losses)))
+            X, out = (lists.features(chunk, self.origin), np.empty((len(chunk.starts) - 1, len(wanted), len(losses))))
             _products(X.take(wanted, axis=1), X, chunk.starts, out)
             for c, column in enumerate(columns):
                 column[chunk.queries] = out[:, c]
@@ -166,13 +170,7 @@ def _step_terms(
 
 @vector_kernel
 def _cosines(
-    a: np.ndarray,
-    A: np.ndarray,
-    b: np.ndarray,
-    B: np.ndarray,
-    C: np.ndarray,
-    steps: np.ndarray,
-    out: np.ndarray,
+    a: np.ndarray, A: np.ndarray, b: np.ndarray, B: np.ndarray, C: np.ndarray, steps: np.ndarray, out: np.ndarray
 ) -> None:
     total = out[0]
     for q in range(len(a)):
@@ -186,14 +184,7 @@ def _cosines(
 
 @vector_kernel
 def _add(
-    a: np.ndarray,
-    A: np.ndarray,
-    b: np.ndarray,
-    B: np.ndarray,
-    C: np.ndarray,
-    column: np.ndarray,
-    h: int,
-    step: float,
+    a: np.ndarray, A: np.ndarray, b: np.ndarray, B: np.ndarray, C: np.ndarray, column: np.ndarray, h: int, step: float
 ) -> None:
     for q in range(len(a)):
         a[q] += step * b[q, h]

@@ -68,7 +68,5 @@ class RankSVM(Ranker):
     def _solve(self, domains: Sequence[Domain]) -> np.ndarray:
         squared = checks.one_of("loss", self.loss, ("hinge", "squared_hinge")) == "squared_hinge"
         self.C_ = self._default_C([d.pairs for d in domains]) if self.C is None else checks.positive("C", self.C)
-        weights, self.objective_, self.duality_gap_ = solve(
-            domains, self.C_, squared, checks.positive("tol", self.tol)
-        )
+        weights, self.objective_, self.duality_gap_ = solve(domains, self.C_, squared, checks.positive("tol", self.tol))
         return weights

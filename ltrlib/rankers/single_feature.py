@@ -26,14 +26,12 @@ class SingleFeature(Ranker):
     def _fit(self, lists: Lists) -> None:
         sign = 1
         if self.feature is None:
-            rising, falling = (lists.feature_quality(self.metric, sign).mean(axis=1) for sign in (1, -1))
-            best = int(np.argmax(np.append(rising, falling).round(12)))
-            position, sign = best % lists.n_features, 1 if best < lists.n_features else -1
+            signs, quality = lists.feature_quality(self.metric)
+            position = int(np.nanmean(quality, axis=1).round(12).argmax())
+            sign = signs[position]
         elif isinstance(self.feature, str):
             if not lists.names:
-                raise ValueError(
-                    f"X has no column names, so give feature {self.feature!r} as a position from 0"
-                )
+                raise ValueError(f"X has no column names, so give feature {self.feature!r} as a position from 0")
             position = lists.names.index(checks.one_of("feature", self.feature, lists.names))
         elif (position := checks.whole("feature", self.feature, 0)) >= lists.n_features:
             raise ValueError(f"feature must be a position from 0 to {lists.n_features - 1}, not {position}")

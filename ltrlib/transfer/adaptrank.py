@@ -64,18 +64,12 @@ class AdaptRank(Ranker):
         priors = [_prior(source) for source in sources]
         shares = np.array([prior.credit(target) for prior in priors])
         shares /= shares.sum() or 1
-        S = sum(
-            (share * prior.S for share, prior in zip(shares, priors, strict=True)), np.zeros_like(target.S[0])
-        )
-        b = sum(
-            (share * prior.b for share, prior in zip(shares, priors, strict=True)), np.zeros_like(target.b[0])
-        )
+        S = sum((share * prior.S for share, prior in zip(shares, priors, strict=True)), np.zeros_like(target.S[0]))
+        b = sum((share * prior.b for share, prior in zip(shares, priors, strict=True)), np.zeros_like(target.b[0]))
 
         variances = (target.S.sum(axis=0) + 8 * S).diagonal() / (target.n.sum() + 8 * shares.sum())
         signs = np.where(b < 0, -1, 1) if self.hold_signs and shares.any() else None
-        fits = [
-            target.fit(m * S, m * b, r * variances, signs if m else None) for m in strengths for r in ridges
-        ]
+        fits = [target.fit(m * S, m * b, r * variances, signs if m else None) for m in strengths for r in ridges]
         candidates, evidence = map(np.array, zip(*fits, strict=True))
         belief = np.exp(checks.positive("sharpness", self.sharpness) * (evidence - evidence.max()))
         belief /= belief.sum()
@@ -121,11 +115,7 @@ class _Moments(NamedTuple):
         return float(((self.b * w).sum(axis=-1) / _spread(self.S, w) * np.sqrt(self.n)).sum())
 
     def fit(
-        self,
-        S: np.ndarray | float,
-        b: np.ndarray | float,
-        penalty: np.ndarray,
-        signs: np.ndarray | None = None,
+        self, S: np.ndarray | float, b: np.ndarray | float, penalty: np.ndarray, signs: np.ndarray | None = None
     ) -> tuple[np.ndarray, float]:
         """The ridge weights with S and b added, and the correlation when each group is left out in turn."""
         # Each sum is made afresh: taking a group from the total could leave only rounding.

@@ -33,7 +33,7 @@ def directions(data: RankingData | Lists) -> Directions:
     if len(_remembered) * lists.n_features > REMEMBERED_VALUES:
         _remembered.clear()
     contents = np.column_stack((lists.hashes, lists.y))
-    keys = [hashlib.sha1(rows).digest() for rows in np.split(contents, lists.starts[1:-1])]
+    keys = [hashlib.sha1(rows.data).digest() for rows in np.split(contents, lists.starts[1:-1])]
     found = np.array([_remembered.get(key, np.full(lists.n_features + 1, np.nan)) for key in keys])
     if len(new := np.flatnonzero(np.isnan(found[:, -1]))):
         fresh, scores = lists.take(new), []

@@ -15,9 +15,7 @@ def listed(source: Any) -> list:
     sources = list(source) if isinstance(source, list | tuple) else [source]
     for one in sources:
         if not isinstance(one, RankingData | Lists):
-            raise ValueError(
-                f"source must be a RankingData from ltrlib.load, or a list of them, not {one!r:.60}"
-            )
+            raise ValueError(f"source must be a RankingData from ltrlib.load, or a list of them, not {one!r:.60}")
     return sources
 
 
@@ -35,9 +33,7 @@ def prepared(source: RankingData, target: RankingData, scaled_target: RankingDat
     scaled = source.normalized()
     shared = _shared(source, target) | _shared(scaled, scaled_target)
     if shared.all():
-        raise ValueError(
-            f"every query of the source {source.name} is also in the target {target.name}: a leak"
-        )
+        raise ValueError(f"every query of the source {source.name} is also in the target {target.name}: a leak")
     if shared.any():
         message = f"left out {shared.sum()} queries of the source {source.name} that the target {target.name} has too"
         warnings.warn(message, stacklevel=2)
@@ -70,16 +66,12 @@ def _shared(source: RankingData, target: RankingData) -> np.ndarray:
     in_both = ours.merge(theirs).groupby("qid").size()
     by_id = in_both.index[2 * in_both > np.minimum(*(size[in_both.index] for size in sizes))]
     # Scaled lists of one or two rows are often equal by chance.
-    digests = [
-        rows.groupby("qid")["row"].sum()[size > 2] for rows, size in zip((ours, theirs), sizes, strict=True)
-    ]
+    digests = [rows.groupby("qid")["row"].sum()[size > 2] for rows, size in zip((ours, theirs), sizes, strict=True)]
     by_rows = digests[0].index[digests[0].isin(digests[1])]
     return pd.Index(source.queries.ids).isin([*by_id, *by_rows])
 
 
 def _distinct_rows(data: RankingData) -> pd.DataFrame:
     with np.errstate(over="ignore"):
-        hashes = np.concatenate(
-            [fingerprints(data.X[rows].astype(np.float32)) for rows in row_blocks(len(data))]
-        )
+        hashes = np.concatenate([fingerprints(data.X[rows].astype(np.float32)) for rows in row_blocks(len(data))])
     return pd.DataFrame({"qid": data.qid, "row": hashes.astype(np.uint64)}).drop_duplicates()

@@ -68,9 +68,7 @@ class DirectlyMix(RankSVM):
         n, wanted = len(offered.ids), selection.directions(target)
         k = n if self.k == "all" else min(10, n) if self.k is None else checks.whole("k", self.k)
         if k > n:
-            raise ValueError(
-                f"k is {k}, but only {n} source queries have two different labels. k='all' takes them all"
-            )
+            raise ValueError(f"k is {k}, but only {n} source queries have two different labels. k='all' takes them all")
         utilities = checks.finite_column("utilities", (self.utility or selection.utility)(offered, wanted))
         checks.same_length(utilities=utilities, source_queries=offered.ids)
         order, sizes = np.argsort(-utilities.round(9), kind="stable"), np.array([len(s.ids) for s in sources])
@@ -85,11 +83,7 @@ class DirectlyMix(RankSVM):
         }
         self.selection_ = pd.DataFrame({name: values[order] for name, values in columns.items()})
         masks = np.split(chosen, offsets(sizes)[1:-1])
-        return [
-            source.take(np.flatnonzero(mask))
-            for source, mask in zip(sources, masks, strict=True)
-            if mask.any()
-        ]
+        return [source.take(np.flatnonzero(mask)) for source, mask in zip(sources, masks, strict=True) if mask.any()]
 
 
 class TransRank(DirectlyMix):

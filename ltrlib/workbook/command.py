@@ -15,21 +15,15 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="ltrlib", description="A workbook on learning to rank.")
     commands = parser.add_subparsers(dest="command", required=True)
     run = commands.add_parser(
-        "run",
-        help="execute notebooks and save their results",
-        epilog="`ltrlib list` shows each notebook's parameters.",
+        "run", help="execute notebooks and save their results", epilog="`ltrlib list` shows each notebook's parameters."
     )
     run.add_argument("--study", default="simulated", help="simulated (the default), papers, or a YAML file")
-    run.add_argument(
-        "-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="set a parameter"
-    )
+    run.add_argument("-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="set a parameter")
     run.add_argument("--out", type=Path, metavar="DIR", help="where results go; by default figures/STUDY")
     run.add_argument("--jobs", type=int, metavar="N", help="notebooks at a time; by default one a core")
     listing = commands.add_parser("list", help="show the notebooks and their parameters")
     for command in (run, listing):
-        command.add_argument(
-            "notebooks", nargs="*", metavar="NOTEBOOK", help="a name, number or file; by default all"
-        )
+        command.add_argument("notebooks", nargs="*", metavar="NOTEBOOK", help="a name, number or file; by default all")
     init = commands.add_parser("init", help="copy the notebooks and studies into a folder")
     init.add_argument("folder", type=Path, metavar="DIR")
     return parser

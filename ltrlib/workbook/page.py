@@ -33,9 +33,7 @@ DPI = 160
 def _show(table: Table, caption: str, folded: bool = False) -> None:
     body = f"<details><summary>The numbers</summary>{table.html()}</details>" if folded else table.html()
     markup = f'<div class="tex2jax_ignore mathjax_ignore"><p><i>{html.escape(caption)}</i></p>{body}</div>'
-    display(
-        {"text/html": markup, "text/plain": caption if folded else f"{caption}\n{table.text()}"}, raw=True
-    )
+    display({"text/html": markup, "text/plain": caption if folded else f"{caption}\n{table.text()}"}, raw=True)
 
 
 class Page:
@@ -51,10 +49,7 @@ class Page:
 
     def __init__(self, name: str, namespace: dict[str, Any]) -> None:
         self.parameters = check_namespace(namespace, namespace.get("In", []))
-        self.name, self.out = (
-            name,
-            Path(namespace.get("out") or Path("figures", "scratch", name)).expanduser(),
-        )
+        self.name, self.out = (name, Path(namespace.get("out") or Path("figures", "scratch", name)).expanduser())
         self.files: dict[str, bytes] = {}
         self.items: dict[str, dict[str, Any]] = {}
         self.claims: dict[tuple[str, str], dict[str, Any]] = {}
@@ -64,7 +59,7 @@ class Page:
     def load(self, source: Any, **options: Any) -> RankingData:
         """`ltrlib.load`, with the data's hash recorded. The first data set is the page's subject."""
         data = load(source, **options)
-        digest = hashlib.sha256(data.X)
+        digest = hashlib.sha256(data.X.data)
         digest.update(b"" if data.y is None else data.y)
         digest.update("\n".join(data.qid).encode())
         self.hashes[data.name], self.subject = digest.hexdigest(), self.subject or data.name
@@ -100,11 +95,7 @@ class Page:
     ) -> None:
         """Show a table, and keep it as CSV and LaTeX. `best` columns have their highest value in bold."""
         if any(frame.index.names):
-            marked = (
-                None
-                if marked is None
-                else marked.reindex(frame.index, fill_value=False).reset_index(drop=True)
-            )
+            marked = None if marked is None else marked.reindex(frame.index, fill_value=False).reset_index(drop=True)
             frame = frame.reset_index()
         table = Table(frame, digits, best, marked)
         self.files |= {f"{name}.csv": csv_text(frame).encode(), f"{name}.tex": table.latex(caption).encode()}
@@ -179,9 +170,7 @@ class Page:
         record = {
             "notebook": self.name,
             "subject": self.subject,
-            "parameters": {
-                name: value for name, value in self.parameters.items() if name not in ("out", "workers")
-            },
+            "parameters": {name: value for name, value in self.parameters.items() if name not in ("out", "workers")},
             "data sha256": self.hashes,
             "versions": {"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
             "items": self.items,

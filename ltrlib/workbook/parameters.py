@@ -25,9 +25,7 @@ def declared(cell: str) -> dict[str, Parameter]:
     for node in ast.parse(cell).body:
         if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name) and node.value:
             rest = cell.splitlines()[(node.end_lineno or 0) - 1].encode()[node.end_col_offset :].decode()
-            found[node.target.id] = Parameter(
-                ast.unparse(node.annotation), ast.unparse(node.value), rest.strip(" #")
-            )
+            found[node.target.id] = Parameter(ast.unparse(node.annotation), ast.unparse(node.value), rest.strip(" #"))
     return found
 
 
@@ -55,10 +53,7 @@ def _convert(value: Any, kind: Any) -> Any:
     if get_origin(kind) is list:
         if isinstance(value, str) and not Path(value).exists():
             value = yaml.load(value if value.lstrip().startswith("[") else f"[{value}]", yaml.BaseLoader)
-        return [
-            _convert(item, *get_args(kind))
-            for item in (value if isinstance(value, list | tuple) else [value])
-        ]
+        return [_convert(item, *get_args(kind)) for item in (value if isinstance(value, list | tuple) else [value])]
     word = str(value).strip().lower()
     if kind is NoneType and word in ("none", "null"):
         return None

@@ -37,9 +37,7 @@ def write(out: Path) -> None:
     works: dict[str, dict] = {}
     for label, record in records.items():
         for claim in record["claims"]:
-            works.setdefault(claim["work"], {}).setdefault(
-                (claim["claim"], claim["data"]), claim | {"label": label}
-            )
+            works.setdefault(claim["work"], {}).setdefault((claim["claim"], claim["data"]), claim | {"label": label})
     published = [Table(read_csv(file)) for file in sorted(out.glob("05_*/beside_published.csv"))]
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),

@@ -89,9 +89,7 @@ def execute(runs: Sequence[Run], out: Path, jobs: int | None = None) -> None:
     """Run `jobs` notebooks at a time, by default one a core, and write their results and the report to `out`."""
     report.check_destination(out)
     jobs = min(jobs or thread_count(), len(runs))
-    logging.getLogger("papermill").setLevel(
-        logging.CRITICAL
-    )  # Parameters are checked, and errors reported, here.
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # Parameters are checked, and errors reported, here.
     executor = _Executor(Path(tempfile.mkdtemp(prefix="ltrlib-")), max(1, thread_count() // jobs))
     with ThreadPoolExecutor(jobs) as pool:
         running = {pool.submit(executor.execute, run): run for run in runs}

@@ -27,8 +27,7 @@ class Run(NamedTuple):
 def workbook_folder() -> Path:
     """The user's own copy, if the command runs in or just above one, or else the shipped notebooks."""
     return next(
-        (folder for folder in (Path("notebooks"), Path()) if (folder / "studies/simulated.yaml").is_file()),
-        SHIPPED,
+        (folder for folder in (Path("notebooks"), Path()) if (folder / "studies/simulated.yaml").is_file()), SHIPPED
     )
 
 
@@ -53,9 +52,7 @@ def parameters_of(notebook: Path) -> dict[str, Parameter]:
     except (ValueError, KeyError) as error:
         raise FormatError(f"{notebook}: this is not a notebook ({error})") from None
     if len(cells) != 1 or "out" not in (parameters := declared("".join(cells[0]["source"]))):
-        raise FormatError(
-            f"{notebook}: it needs one cell tagged 'parameters', with the line `out: str | None = None`"
-        )
+        raise FormatError(f"{notebook}: it needs one cell tagged 'parameters', with the line `out: str | None = None`")
     return parameters
 
 
@@ -81,12 +78,8 @@ def read_study(path: Path) -> dict[Path, list[dict[str, Any]]]:
             notebook, entry = find_notebook(key.value), contents[key.value] or {}
             sets, parameters = entry if isinstance(entry, list) else [entry], parameters_of(notebook)
             if notebook in study or not all(isinstance(one, dict) for one in sets):
-                raise ValueError(
-                    f"name {key.value} once, with `parameter: value` lines or a list of such sets"
-                )
-            study[notebook] = [
-                {name: checked(name, value, parameters) for name, value in one.items()} for one in sets
-            ]
+                raise ValueError(f"name {key.value} once, with `parameter: value` lines or a list of such sets")
+            study[notebook] = [{name: checked(name, value, parameters) for name, value in one.items()} for one in sets]
         except ValueError as error:
             raise FormatError.at(path, key.start_mark.line + 1, error) from None
     return study
@@ -97,18 +90,14 @@ def plan(study: Path, names: Sequence[str], overrides: Mapping[str, Any]) -> lis
     sets = read_study(study)
     notebooks = {notebook: parameters_of(notebook) for notebook in list(map(find_notebook, names)) or sets}
     if len({notebook.stem for notebook in notebooks}) < len(notebooks):
-        raise ValueError(
-            "two of the notebooks have the same name, so their results would overwrite each other"
-        )
+        raise ValueError("two of the notebooks have the same name, so their results would overwrite each other")
     known = sorted(set().union(*notebooks.values()) - {"out"})
     for name in overrides:
         if name not in known:
             raise unknown("parameter", name, known)
     runs = []
     for notebook, parameters in notebooks.items():
-        given = {
-            name: checked(name, value, parameters) for name, value in overrides.items() if name in parameters
-        }
+        given = {name: checked(name, value, parameters) for name, value in overrides.items() if name in parameters}
         merged = [one | given for one in sets.get(notebook, [{}])]
         distinct = [one for i, one in enumerate(merged) if one not in merged[:i]]
         runs += [
@@ -123,10 +112,7 @@ def _suffixes(sets: list[dict[str, Any]]) -> list[str]:
     if len(sets) == 1:
         return [""]
     for name in sets[0]:
-        words = [
-            re.sub(r"\W+", "-", Path(str(one.get(name, "default"))).name.lower()).strip("-")[:40]
-            for one in sets
-        ]
+        words = [re.sub(r"\W+", "-", Path(str(one.get(name, "default"))).name.lower()).strip("-")[:40] for one in sets]
         if len(set(words)) == len(sets):
             return [f"-{word}" for word in words]
     return [f"-{number}" for number in range(1, len(sets) + 1)]

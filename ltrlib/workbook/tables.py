@@ -10,15 +10,7 @@ import pandas as pd
 LATEX = str.maketrans(
     {c: "\\" + c for c in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "[": "{[}",
-        "*": "{*}",
-        "-": "-{}",
-        "`": r"\`{}",
-        "\n": " ",
-    }
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "-": "-{}", "`": r"\`{}", "\n": " "}
 )
 
 
@@ -35,11 +27,7 @@ class Table:
     """A frame as rounded text. In the columns `best` the highest value is bold, and `marked` cells get a star."""
 
     def __init__(
-        self,
-        frame: pd.DataFrame,
-        digits: int = 4,
-        best: Sequence[str] = (),
-        marked: pd.DataFrame | None = None,
+        self, frame: pd.DataFrame, digits: int = 4, best: Sequence[str] = (), marked: pd.DataFrame | None = None
     ) -> None:
         self.header = list(map(str, frame.columns))
         self.cells = [[_text(cell, digits) for cell in row] for row in frame.itertuples(index=False)]
@@ -53,17 +41,14 @@ class Table:
     def _rows(self, escape: Any, bold: str, star: str) -> list[list[str]]:
         return [
             [
-                (bold if self.bold[i, j] else "%s") % escape(cell, self.numeric[j])
-                + star * self.marked[i, j].item()
+                (bold if self.bold[i, j] else "%s") % escape(cell, self.numeric[j]) + star * self.marked[i, j].item()
                 for j, cell in enumerate(row)
             ]
             for i, row in enumerate(self.cells)
         ]
 
     def text(self) -> str:
-        return "\n".join(
-            " | ".join(row) for row in (self.header, *self._rows(lambda cell, _: cell, "%s", "*"))
-        )
+        return "\n".join(" | ".join(row) for row in (self.header, *self._rows(lambda cell, _: cell, "%s", "*")))
 
     def html(self) -> str:
         sides = ["" if numeric else ' style="text-align:left"' for numeric in self.numeric]
@@ -72,9 +57,7 @@ class Table:
             self._rows(lambda cell, _: html.escape(cell), "<b>%s</b>", "*"),
         )
         head, *rows = (
-            "<tr>"
-            + "".join(f"<{tag}{side}>{cell}</{tag}>" for cell, side in zip(row, sides, strict=True))
-            + "</tr>"
+            "<tr>" + "".join(f"<{tag}{side}>{cell}</{tag}>" for cell, side in zip(row, sides, strict=True)) + "</tr>"
             for tag, row in (("th", header), *(("td", row) for row in body))
         )
         return f"<table><thead>{head}</thead><tbody>{''.join(rows)}</tbody></table>"
@@ -85,10 +68,7 @@ class Table:
         def escape(cell: str, numeric: bool) -> str:
             return cell.replace("-", "$-$") if numeric else cell.translate(LATEX)
 
-        rows = [
-            [escape(name, False) for name in self.header],
-            *self._rows(escape, r"\textbf{%s}", r"\rlap{$^*$}"),
-        ]
+        rows = [[escape(name, False) for name in self.header], *self._rows(escape, r"\textbf{%s}", r"\rlap{$^*$}")]
         head, *body = (" & ".join(row) + r" \\" for row in rows)
         columns = "".join("r" if numeric else "l" for numeric in self.numeric)
         lines = [r"\begin{table}", r"\centering\small", rf"\caption{{{escape(caption, False)}}}"]

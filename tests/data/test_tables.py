@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import ltrlib
+
+CLEAN = "qid,doc_id,label,bm25,clicks\n007,NA,2,1.5,1200\n007,café,0,0.25,3\n"
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        CLEAN,
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace("\n", ",,\r\n"),
+        CLEAN.replace("1200", '"1,200"'),
+        CLEAN.replace("0.25", "25%"),
+        CLEAN.replace("qid,doc_id,label", "Query ID,DOCNO,Relevance"),
+        EUROPEAN,
+        EUROPEAN.replace("1200", "1.200"),
+        "sep=;\n" + EUROPEAN,
+        "Judgments, March\n\n" + CLEAN.replace("\n", "\n\n,,,,\n"),
+        ",qid,doc_id,label,bm25,clicks,user_id\n0,007,NA,2,1.5,1200,5\n1,007,café,0,0.25,3,6\n",
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("windows-1252"),
+    ],
+)
+def test_forms_of_one_table(write, raw):
+    data = ltrlib.load(write("a.csv", raw))
+    assert (data.X.tolist(), data.y.tolist(), data.feature_names) == (
+        [[1.5, 1200], [0.25, 3]],
+        [2, 0],
+        ["bm25", "clicks"],
+    )
+    assert (data.qid.tolist(), data.doc_id.tolist()) == (["007", "007"], ["NA", "café"])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CLEAN + "\n8,c,1,oops,4", "line 5: column 'bm25' holds 'oops'"),
+        (CLEAN + "8,c,1,inf,4", "line 4: column 'bm25'"),
+        (CLEAN + "8,c,-1,1,4", "line 4: column 'label'"),
+        (CLEAN + "8,c,,1,4", "line 4: column 'label'"),
+        (CLEAN + ",c,1,1,4", "line 4: column 'qid'"),
+        (CLEAN + "8,c,1", "line 4: this row has 3 cells"),
+        ("qid,label,title\n1,1,cats", r"ignore=\['title'\]"),
+        ("qid,label,grade,f\n1,1,2,3", "'label' and 'grade' could each be the label"),
+        ("qid,label,f,f\n1,1,2,3", "two columns are named 'f'"),
+        ("qid;label;f\n1;1;1,234", "decimal or thousands"),
+        ("a,b,c\n1,1,2", "no header with a query column"),
+        ("qid,label,f\n", "no rows"),
+    ],
+)
+def test_bad_tables_name_the_cause(write, text, cause):
+    with pytest.raises(ltrlib.FormatError, match=cause):
+        ltrlib.load(write("a.csv", text))
+
+
+def test_columns_given_outright(write):
+    names = {"query": "Suche", "doc": "url", "label": "note", "ignore": ["titel"], "decimal": ","}
+    data = ltrlib.load(write("a.csv", "suche;url;note;titel;f\nkatze;x;1;Katzen;1,234"), **names)
+    assert (data.X.tolist(), data.y[0], data.qid[0], data.doc_id[0]) == ([[1.234]], 1, "katze", "x")
+    assert ltrlib.load(write("b.csv", "suche;url;f\nkatze;x;2"), **names, labelled=False).y is None
+
+
+def test_float32_stays_float32():
+    data = ltrlib.load(pd.DataFrame({"qid": [1, 1], "y": [1, 0], "f": np.float32([3, 1])}))
+    assert data.normalized().X.dtype == np.float32
+
+
+def test_scaling_and_summary():
+    data = ltrlib.RankingData([[1, 5], [7, 2], [3, 5], [9, 2], [2, 5]], [1, 0, 0, 0, 2], [7, 3, 7, 3, 7], name="<b>")
+    assert data.normalized().X.tolist() == [[0, 0], [0, 0], [1, 0], [1, 0], [0.5, 0]]
+    assert data.summary()[["queries", "constant in every query", "queries with nothing relevant"]].to_list() == [
+        "2",
+        "2",
+        "1",
+    ]
+    assert "&lt;b&gt;" in data._repr_html_()

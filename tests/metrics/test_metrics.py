@@ -1,0 +1,139 @@
+from itertools import permutations
+from math import log2
+
+import numpy as np
+import pandas as pd
+import pytest
+import pytrec_eval
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+import ltrlib
+
+
+def one(y, scores, metric, **options):
+    return ltrlib.evaluate(y, scores, ["q"] * len(y), metric, **options).iloc[0, 0]
+
+
+@pytest.mark.parametrize("y", [[1, 0, 0], [0, 0, 1]])
+def test_row_order_never_breaks_ties(y):
+    assert one(y, [1, 1, 1], "ndcg@3") == approx(0.710310, abs=1e-6)
+    assert one(y, [1, 1, 1], "map") == approx(0.611111, abs=1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int64", "float32"])
+def test_gains(dtype):
+    y = np.array([1, 2, 0], dtype)
+    assert one(y, [3, 2, 1], "ndcg@3") == approx(0.796708, abs=1e-6)
+    assert one(y, [3, 2, 1], "ndcg@3", convention="trec") == approx(0.859719, abs=1e-6)
+
+
+def test_a_query_with_nothing_relevant_scores_0_and_counts():
+    table = ltrlib.evaluate([1, 0, 0, 0], [2, 1, 2, 1], list("aabb"), "ndcg")
+    assert table["ndcg"].to_dict() == {"a": 1, "b": 0}
+    assert table.attrs["queries_without_relevant"] == 1
+
+
+def test_one_document():
+    assert [one([1], [0.3], metric) for metric in ("ndcg@10", "map", "p@3")] == approx([1, 1, 1 / 3])
+
+
+@pytest.mark.parametrize("top", [40, 1100])
+def test_huge_grades(top):
+    assert one([0, top], [2, 1], "ndcg") == approx(0.630930, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("y", "scores", "metric", "cause"),
+    [
+        ([-1, 1], [2, 1], "map", "negative: row 0"),
+        ([0, 1], [2, np.nan], "map", "NaN.*row 1"),
+        ([0, 1], [2, 1, 0], "map", "lengths differ"),
+        ([0, 1], [2, 1], "ndgc", "unknown metric 'ndgc'"),
+    ],
+)
+def test_refusals(y, scores, metric, cause):
+    with pytest.raises(ValueError, match=cause):
+        one(y, scores, metric)
+
+
+def plain_metrics(ranked):
+    def dcg(labels):
+        return sum((2**y - 1) / log2(r + 2) for r, y in enumerate(labels[:3]))
+
+    hits = [r + 1 for r, y in enumerate(ranked) if y >= 1]
+    ordered = [a > b for i, a in enumerate(ranked) for b in ranked[i + 1 :] if a != b]
+    return [
+        dcg(ranked) / (dcg(sorted(ranked, reverse=True)) or 1),
+        sum((n + 1) / r for n, r in enumerate(hits)) / max(len(hits), 1),
+        sum(r <= 2 for r in hits) / 2,
+        1 / hits[0] if hits else 0,
+        1 / hits[0] if hits and hits[0] <= 2 else 0,
+        np.mean(ordered) if ordered else np.nan,
+    ]
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 2)), min_size=1, max_size=6))
+def test_ties_give_the_mean_over_all_orders(rows):
+    orders = [sorted(order, key=lambda row: -row[1]) for order in permutations(rows)]
+    expected = np.mean([plain_metrics([y for y, _ in order]) for order in orders], axis=0)
+    y, scores = zip(*rows, strict=True)
+    table = ltrlib.evaluate(y, scores, [0] * len(y), ["ndcg@3", "map", "p@2", "mrr", "mrr@2", "query_accuracy"])
+    assert table.iloc[0].to_numpy() == approx(expected, nan_ok=True)
+
+
+def test_letor_matches_microsoft(real, reference):
+    metrics = [*(f"p@{n}" for n in range(1, 17)), "map", *(f"ndcg@{n}" for n in range(1, 17))]
+    for fold, (_, _, test) in enumerate(real("ohsumed").folds(), 1):
+        scores = np.loadtxt(next(reference.glob(f"ohsumed_ranksvm/{fold}_Prediction*")))
+        words = (reference / f"ohsumed_ranksvm/{fold}_Perf.txt").read_text().replace(":", " ").split()
+        ours = ltrlib.evaluate(test.y, scores, test.qid, metrics, "letor").mean()
+        assert ours.to_numpy() == approx([float(word) for word in words if word[0].isdigit()], abs=1e-12)
+
+
+TREC_NAMES = {
+    "map": "map",
+    "p@10": "P_10",
+    "ndcg": "ndcg",
+    "ndcg@10": "ndcg_cut_10",
+    "mrr": "recip_rank",
+    "map@10": "map_cut_10",
+}
+
+
+def test_evaluate_run_matches_nist(reference):
+    folder = reference / "trec_eval"
+    ours = ltrlib.evaluate_run(folder / "qrels.test", folder / "results.test", list(TREC_NAMES))
+    theirs = {tuple(words[:2]): words[2] for words in map(str.split, (folder / "out.test.aq").read_text().splitlines())}
+    assert ours.shape == (3, 6)
+    for (qid, metric), value in ours.stack().items():
+        assert f"{value:.4f}" == theirs[TREC_NAMES[metric], qid]
+
+
+def test_our_run_files_score_the_same_in_pytrec_eval(small, tmp_path):
+    scores = small.X[:, 0].round(1)
+    ltrlib.write_run(tmp_path / "run", small, scores)
+    ltrlib.write_qrels(tmp_path / "qrels", small)
+    qrels, run = ((tmp_path / name).read_text().splitlines() for name in ("qrels", "run"))
+    evaluator = pytrec_eval.RelevanceEvaluator(pytrec_eval.parse_qrel(qrels), set(TREC_NAMES.values()))
+    theirs = pd.DataFrame(evaluator.evaluate(pytrec_eval.parse_run(run))).T[list(TREC_NAMES.values())]
+    from_files = ltrlib.evaluate_run(tmp_path / "qrels", tmp_path / "run", list(TREC_NAMES))
+    from_arrays = ltrlib.evaluate(small.y, scores, small.qid, list(TREC_NAMES), "trec", small.doc_id)
+    for ours in (from_files, from_arrays):
+        assert ours.loc[theirs.index].to_numpy() == approx(theirs.to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("qrels", "ndcg", "ap"),
+    [("1 0 a 1\n1 0 b 1", 0.613147, 0.5), ("1 0 a 1\n2 0 b 1", 0.5, 0.5), ("1 0 a -1\n1 0 b 1", 0, 0)],
+)
+def test_the_ideal_comes_from_the_qrels(write, qrels, ndcg, ap):
+    table = ltrlib.evaluate_run(write("qrels", qrels), write("run", "1 Q0 a 1 2.5 t"), ["ndcg@10", "map"])
+    assert table.mean().to_list() == approx([ndcg, ap], abs=1e-6)
+
+
+@pytest.mark.parametrize("line", ["1 Q0 a 2 1 t", "1 Q0 b 2 high t", "1 Q0 b 2 nan t", "1 Q0 b"])
+def test_a_bad_run_names_its_line(write, line):
+    with pytest.raises(ltrlib.FormatError, match="run, line 2"):
+        ltrlib.evaluate_run(write("qrels", "1 0 a 1"), write("run", f"1 Q0 a 1 2 t\n{line}"))

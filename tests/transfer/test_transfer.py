@@ -1,0 +1,131 @@
+from dataclasses import replace
+
+import naive
+import numpy as np
+import pytest
+from naive import fit
+from pytest import approx
+
+import ltrlib
+from ltrlib.experiments.diagnostics import spoiled
+from ltrlib.transfer import directions, random_utility, selection
+
+
+@pytest.fixture(scope="module")
+def source():
+    return ltrlib.simulate(12, 5, 12, seed=12, name="lender").normalized()
+
+
+@pytest.mark.parametrize("kind", [ltrlib.TransRank, ltrlib.DirectlyMix])
+def test_equals_ranksvm_on_explicit_rows(kind, small, source):
+    ranker = fit(kind(source, k=4, C=0.1, tol=1e-8), small)
+    borrowed = source.select(ranker.selection_.query("chosen")["qid"])
+    s, t = borrowed.X, small.X
+    X = np.block([[s, s, 0 * s], [t, 0 * t, t]]) if kind is ltrlib.TransRank else np.vstack((s, t))
+    plain = ltrlib.RankSVM(0.1, tol=1e-8).fit(
+        X, np.append(borrowed.y, small.y), np.append("s" + borrowed.qid, small.qid)
+    )
+    assert len(borrowed.queries) == 4
+    assert ranker.predict(t) == approx(plain.predict(X[len(s) :]), abs=1e-3)
+    if kind is ltrlib.TransRank:
+        assert np.concatenate((ranker.shared_coef_, ranker.source_coef_, ranker.target_coef_)) == approx(
+            plain.coef_, abs=1e-3
+        )
+
+
+@pytest.mark.parametrize("kind", [ltrlib.TransRank, ltrlib.DirectlyMix])
+def test_with_nothing_to_borrow_the_defaults_equal_target_only(kind, small):
+    blank = ltrlib.RankingData(np.zeros((2, 5)), [1, 0], ["s", "s"])
+    assert fit(kind(blank, tol=1e-8), small).coef_ == approx(fit(ltrlib.RankSVM(tol=1e-8), small).coef_, abs=1e-3)
+
+
+def test_utility_is_separation_times_mean_cosine(small, source):
+    def alone(data):
+        for qid in directions(data).ids:
+            query = data.select([qid])
+            w = fit(ltrlib.RankSVM(selection.DIRECTION_C, "squared_hinge", True, 1e-9), query).coef_
+            better, worse, _ = naive.pairs(query.y, query.qid)
+            yield qid, w / np.linalg.norm(w), np.mean(query.X[better] @ w > query.X[worse] @ w)
+
+    targets = [w for _, w, _ in alone(small)]
+    expected = {qid: right * np.mean([w @ t for t in targets]) for qid, w, right in alone(source)}
+    table = fit(ltrlib.TransRank(source, k=3), small).selection_
+    assert table.set_index("qid")["utility"].to_dict() == approx(expected, abs=1e-3)
+    assert table.query("chosen")["qid"].to_list() == sorted(expected, key=expected.get)[:-4:-1]
+
+
+def test_step_1_finds_the_related_queries():
+    def unrelated(utility):
+        model = ltrlib.train(ltrlib.TransRank(ltrlib.load("simulated-mixed"), utility=utility), "simulated", tune=False)
+        return model.ranker.selection_.query("chosen")["qid"].str.startswith("unrelated").sum()
+
+    assert unrelated(None) == 0 and unrelated(random_utility) >= 3
+
+
+def test_k(small, source):
+    with pytest.raises(ValueError, match="k is 99, but only"):
+        fit(ltrlib.TransRank(source, k=99), small)
+    assert fit(ltrlib.TransRank([source, source], k="all"), small).selection_["chosen"].all()
+
+
+def test_features_match_by_name_or_are_refused(small, source):
+    def trained(lender):
+        return ltrlib.train(ltrlib.AdaptRank(lender), small).ranker.coef_
+
+    assert (trained(source.with_features(source.feature_names[::-1])) == trained(source)).all()
+    with pytest.raises(
+        ValueError, match=r"lender has \['a', 'b', 'c', 'd', 'e'\].*target has \['1', '2', '3', '4', '5'\]"
+    ):
+        trained(replace(source, feature_names="abcde"))
+
+
+@pytest.mark.parametrize("disguise", ["none", "new ids", "some rows", "scaled", "float32"])
+def test_the_targets_own_queries_are_left_out_of_a_source(disguise):
+    target, clean = ltrlib.simulate(10, 5, 20, skew=0), ltrlib.simulate(10, 5, 20, seed=1)
+    copied = target.select(["3", "4"])
+    copied = {
+        "none": copied,
+        "new ids": replace(copied, qid="x" + copied.qid),
+        "some rows": copied.take(np.arange(40) % 4 > 0),
+        "scaled": copied.normalized(),
+        "float32": replace(copied, X=copied.X.astype("float32")),
+    }[disguise]
+    clean = clean.select(set(clean.qid) - {"3", "4"})  # Its other ids are the target's too, which is no leak.
+    leaky = ltrlib.RankingData(*(np.concatenate((getattr(clean, a), getattr(copied, a))) for a in ("X", "y", "qid")))
+    with pytest.warns(UserWarning, match="left out 2 queries"):
+        report = ltrlib.compare({"clean": ltrlib.SourceOnly(clean), "leaky": ltrlib.SourceOnly(leaky)}, target)
+    assert (report.scores["clean"] == report.scores["leaky"]).all()
+    with pytest.raises(ValueError, match="leak"):
+        ltrlib.sweep({"": ltrlib.TransRank(copied)}, target)
+
+
+def test_adaptrank_solves_its_ridge_problem(small, source):
+    def moments(data):
+        lists = [(data.X[r] - data.X[r].mean(axis=0), data.y[r]) for r in naive.queries(data.qid) if data.y[r].std()]
+        return np.array([X.T @ X / len(y) for X, y in lists]), np.array([X.T @ y / y.std() / len(y) for X, y in lists])
+
+    (S, b), (source_S, source_b) = moments(small), moments(source)
+    variances = np.diag(S.sum(axis=0) + 8 * source_S.mean(axis=0)) / (len(S) + 8)
+    w = np.linalg.solve(
+        S.sum(axis=0) + 5 * source_S.mean(axis=0) + 2 * np.diag(variances), b.sum(axis=0) + 5 * source_b.mean(axis=0)
+    )
+    ours = fit(ltrlib.AdaptRank(source, strengths=[5], ridges=[2]), small).coef_
+    assert ours / np.linalg.norm(ours) == approx(w / np.linalg.norm(w))
+    held = fit(ltrlib.AdaptRank(source, strengths=[5], hold_signs=True), small).coef_
+    assert (held * source_b.mean(axis=0) >= 0).all()
+
+
+def test_adaptrank_trusts_only_a_source_that_the_labels_bear_out():
+    good, target = ltrlib.load("simulated-related"), ltrlib.load("simulated").select(range(1, 9))
+    sources = [good, spoiled(good, "reversed"), spoiled(good, "random")]
+    trust = ltrlib.train(ltrlib.AdaptRank(sources), target).ranker.trust_.to_list()
+    assert trust[0] > 20 * trust[2] and trust[1] == 0
+
+
+def test_on_ohsumed_adaptrank_costs_little_with_all_labels_or_bad_sources(real):
+    sources = [real(name) for name in ("nfcorpus", "cranfield", "cisi", "cacm")]
+    systems = {"target": ltrlib.RankSVM(), "true": ltrlib.AdaptRank(sources)}
+    systems |= {how: ltrlib.AdaptRank([spoiled(s, how) for s in sources]) for how in ("reversed", "random")}
+    gaps = ltrlib.sweep(systems, real("ohsumed"), [0.2, 0.4, 1], "ndcg@10").test()
+    assert gaps["difference"].min() > -0.01
+    assert gaps.query("system == 'true' and fraction == 1")["difference"].item() > -0.005
