@@ -20,7 +20,7 @@ SHAPES = {
     "small": (63, 45, 146, 3),
     "large": (2000, 136, 120, 5),
     "wide": (300, 700, 60, 5),
-    "tiny-queries": (20_000, 46, 6, 3),
+    "tiny-queries": (5000, 46, 6, 3),
     "many-labels": (400, 46, 120, 100),
 }
 N_EPOCHS = 10
@@ -69,13 +69,14 @@ def measure(shape, seed):
         ours, _ = fit(ranker)
         yield job, "LightGBM", ours, theirs, "test NDCG@10", ndcg(ranker.predict), ndcg(predict)
 
-    # dlib gets the loosest tolerance at which it is within 0.1% of the optimum, as we are.
-    optimum = ltrlib.RankSVM(C, tol=1e-5).fit(train.X, train.y, train.qid).objective_
-    for epsilon in (1e-2, 3e-3, 1e-3, 3e-4, 1e-4):
-        theirs, w = timed(peers.dlib_svm(train, C, epsilon))
-        if (objective := w @ w / 2 + C * ltrlib.losses.ranksvm(train.y, train.X @ w, train.qid)) < 1.001 * optimum:
-            break
-    yield job, "dlib", ours, theirs, "objective", ranker.objective_, objective
+    if threads == 1:  # dlib has only one. It gets the loosest tolerance that is within 0.1% of the optimum, as we are.
+        optimum = ltrlib.RankSVM(C, tol=1e-5).fit(train.X, train.y, train.qid).objective_
+        for epsilon in (1e-2, 3e-3, 1e-3, 3e-4, 1e-4):
+            theirs, w = timed(peers.dlib_svm(train, C, epsilon))
+            objective = w @ w / 2 + C * ltrlib.losses.ranksvm(train.y, train.X @ w, train.qid)
+            if objective < 1.001 * optimum:
+                break
+        yield job, "dlib", ours, theirs, "objective", ranker.objective_, objective
 
     for ranker in (ltrlib.RankNet(n_epochs=N_EPOCHS), ltrlib.ListNet(n_epochs=N_EPOCHS)):
         name = type(ranker).__name__

@@ -29,7 +29,7 @@ def extension(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_blocks(path: Path, size: int = 2**20) -> Iterator[bytes]:
+def read_blocks(path: Path, size: int = 2**21) -> Iterator[bytes]:
     """The bytes of a file, gzipped or not."""
     total = 0
     limits.check_bytes(path, path.stat().st_size)

@@ -156,7 +156,7 @@ def _document_ids(comments: bytes, qid: np.ndarray) -> np.ndarray | None:
     if len(comments) == len(qid):
         return None
     text = decode(comments)
-    for pattern in (r"#(?:.*?\b)??(?i:docid)[ \t]*[=:][ \t]*(\S+).*", r"#[ \t]*(\S+).*"):
+    for pattern in (r"#docid = (\S+)", r"#(?:.*?\b)??(?i:docid)[ \t]*[=:][ \t]*(\S+).*", r"#[ \t]*(\S+).*"):
         ids = re.findall(pattern, text)
         if len(ids) == len(qid) and ("docid" in pattern or not pd.MultiIndex.from_arrays((qid, ids)).has_duplicates):
             return np.array(ids, dtype=object)

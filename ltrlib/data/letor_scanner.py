@@ -23,8 +23,8 @@ ONE, TWO, EIGHT = np.array([1, 2, 8], np.uint64)  # Unsigned positions skip Numb
 def count_rows(text: np.ndarray) -> int:
     """How many lines are not empty."""
     count = 0
-    for start in range(0, len(text) - 1, 192):
-        part, few = text[start : start + 193], np.uint8(0)  # Counting in bytes fills the vector registers.
+    for start in range(0, len(text) - 1, 256):
+        part, few = text[start : start + 257], np.uint8(0)  # Counting in bytes fills the vector registers.
         for i in range(len(part) - 1):
             here, after = part[i], part[i + 1]
             few = np.uint8(few + np.uint8((here != LF) & (here != CR) & ((after == LF) | (after == CR))))

@@ -14,8 +14,7 @@ class IRSVM(RankSVM):
     """RankSVM in which a pair of grades a < b in query q weighs τ(a, b) μ(q) (Cao et al., 2006).
 
     τ is the drop in NDCG@1 when a perfect ranking swaps a document of each grade, averaged over queries.
-    The paper samples the swaps; this takes their exact mean. μ is the largest number of pairs in any query
-    over the number in q.
+    μ is the largest number of pairs in any query over the number in q. Both are our reconstruction.
 
     Parameters
     ----------

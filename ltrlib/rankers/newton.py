@@ -106,6 +106,8 @@ def solve(domains: Sequence[Domain], C: float, squared: bool, tol: float) -> Sol
             step = _newton_step(hessian, gradient)
             if -gradient @ step > 0.3 * previous[2]:
                 step = None
+        elif costly and w.any():  # A narrower band is stiffer but holds fewer pairs, so the curvature barely changes.
+            step = _newton_step(hessian, gradient)
         if step is None:
             hessian = np.eye(n) + C * stiffness(width) * sum(domain.curvature() for domain in domains)
             step = _newton_step(hessian, gradient)
