@@ -15,7 +15,7 @@ import ltrlib
 from ltrlib import plots
 from ltrlib.core.compute import thread_count
 
-# Queries, features, mean length and grades. The last three shapes are checks that nothing was tuned on.
+# Queries, features, mean length and grades. The last three shapes check that the speed holds elsewhere.
 SHAPES = {
     "small": (63, 45, 146, 3),
     "large": (2000, 136, 120, 5),
@@ -124,6 +124,7 @@ def main():
     table = pd.concat(tables).assign(**{"times faster": lambda t: t["peer (s)"] / t["ours (s)"]})
     table.to_csv(csv, index=False, float_format="%.6g")
     print(table.round(4).to_string(index=False))
+    table["peer"] = table["peer"].mask(table["job"] == "evaluate", "the fastest")
     table = table.assign(job=table["job"] + " / " + table["peer"], threads="threads: " + table["threads"].astype(str))
     figure = plots.intervals(table, "times faster", "job", "threads", "input", labels={"job": "job / peer"})
     for ax in figure.axes:

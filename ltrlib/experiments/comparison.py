@@ -16,6 +16,7 @@ from ltrlib.experiments.significance import mean_interval, paired_tests
 from ltrlib.experiments.trial import Trial, best, held_out_rows
 from ltrlib.metrics.evaluation import DEFAULT_METRICS, metric_names
 from ltrlib.metrics.judge import Judge
+from ltrlib.rankers.base import NothingToLearn
 
 
 @dataclass(eq=False, repr=False)
@@ -131,6 +132,13 @@ def compare(
     judge = Judge(data.y[tested], data.qid[tested], names, convention, data.doc_id[tested])
     fold_of = {qid: number for number, fold in enumerate(folds, 1) for qid in fold.test}
     queries = {"fold": [fold_of[qid] for qid in judge.queries.ids], "qid": judge.queries.ids}
+
+    for number, fold in enumerate(folds, 1):
+        if not trial.lists.select(fold.train).has_pairs.any():
+            raise NothingToLearn(
+                f"{data.name}: all labels are equal within every training query of fold {number}. "
+                f"Only {trial.lists.has_pairs.sum()} of its {len(data.queries)} queries have two different labels"
+            )
 
     cases = [(system, fold, trial.grid(system, fold.train)) for system in systems for fold in folds]
     candidates = iter(trial.validate(cases, names[0], workers))

@@ -108,7 +108,7 @@ class Page:
         marked = report.tests.pivot(index="system", columns="metric", values="p_holm") < ALPHA
         caption = (
             f"Means over the test queries of {report.data.name}, in the {report.convention} convention. Queries with "
-            f"nothing relevant score 0 and count; there are {report.queries_without_relevant}. A star marks a "
+            f"nothing relevant ({report.queries_without_relevant} here) score 0 and count. A star marks a "
             f"significant difference from {report.baseline} (paired t test, Holm's correction, p < {ALPHA})."
         )
         self.table(name, report.summary[shown], caption, best=shown, marked=marked)

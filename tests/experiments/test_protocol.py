@@ -88,6 +88,12 @@ def test_compare_tunes_only_what_is_unset_and_on_validation(small):
     )
 
 
+def test_a_fold_with_nothing_to_learn_is_named():
+    data = ltrlib.RankingData(np.eye(6), [1, 0, 0, 0, 0, 0], list("aabbcc"))
+    with pytest.raises(ValueError, match="of fold .* Only 1 of its 3 queries"):
+        ltrlib.compare({"": ltrlib.RankSVM()}, data)
+
+
 def test_significance(small):
     systems = {"base": ltrlib.SingleFeature(0), "same": ltrlib.SingleFeature(0), "other": ltrlib.RankSVM(1)}
     report = ltrlib.compare(systems, small, "map")
