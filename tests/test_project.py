@@ -40,4 +40,6 @@ def test_dependencies_agree():
 @pytest.mark.parametrize("part", FLOW)
 def test_imports_point_back_up_the_flow(part):
     text = "".join(file.read_text() for file in (*ROOT.glob(f"ltrlib/{part}/*.py"), *ROOT.glob(f"ltrlib/{part}.py")))
-    assert text and set(re.findall(r"from ltrlib(?:\.| import )(\w+)", text)) <= set(FLOW[: FLOW.index(part) + 1])
+    assert text and set(re.findall(r"(?m)^ *from ltrlib(?:\.| import )(\w+)", text)) <= set(
+        FLOW[: FLOW.index(part) + 1]
+    )

@@ -156,4 +156,5 @@ def extract_features(collection: TextCollection, depth: int = 150) -> RankingDat
         raise ValueError(
             f"{collection.name}: no retrieved document is judged. Do the judgments use the documents' ids?"
         )
-    return RankingData(X, y.fillna(0), qid, doc_id, name=collection.name, bm25="21")
+    # Six decimals, as in LETOR, give every processor the same bits.
+    return RankingData(X.round(6), y.fillna(0), qid, doc_id, name=collection.name, bm25="21")

@@ -66,7 +66,7 @@ def simulate(
         q = query[block]
         values = rng.normal(size=(len(q), len(mixing))) @ mixing
         merit[block] = (values * directions[q]).sum(axis=1) + ease[q] + rng.normal(size=len(q))
-        X[block] = (values + 5) * units[q]
+        X[block] = ((values + 5) * units[q]).round(6)  # So that every processor gets the same bits.
     cuts = 1 - 0.35 * np.linspace(1, 0, checks.whole("n_grades", n_grades, 2))[:-1] ** 1.8
     ids = np.array([f"{'' if r else 'unrelated-'}{q + 1}" for q, r in enumerate(is_related)], dtype=object)
     return RankingData(X, np.searchsorted(np.quantile(merit, cuts), merit), ids[query], name=name)

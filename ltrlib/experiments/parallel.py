@@ -21,6 +21,8 @@ N_BATCHES = 24
 
 def run_jobs(function: Callable[[Any, Any], T], shared: Any, jobs: Sequence, workers: Workers, cells: int) -> list[T]:
     """`[function(shared, job) for job in jobs]`, where `shared` holds a matrix with this many cells."""
+    if isinstance(workers, str):  # A notebook's parameter is text.
+        workers = None if workers == "auto" else int(workers) if workers.isdigit() else workers
     n = min(N_BATCHES, len(jobs))
     batches = [jobs[first::n] for first in range(n)]
     if isinstance(workers, str):

@@ -52,7 +52,7 @@ def parameters_of(notebook: Path) -> dict[str, Parameter]:
     except (ValueError, KeyError) as error:
         raise FormatError(f"{notebook}: this is not a notebook ({error})") from None
     if len(cells) != 1 or "out" not in (parameters := declared("".join(cells[0]["source"]))):
-        raise FormatError(f"{notebook}: it needs one cell tagged 'parameters', with the line `out: str | None = None`")
+        raise FormatError(f"{notebook}: it needs one cell tagged 'parameters', with the line `out: str = ''`")
     return parameters
 
 

@@ -28,7 +28,7 @@ def cluster():
 
 def test_results_are_the_same_everywhere(cluster, monkeypatch):
     serial = experiments(1)
-    assert experiments(2) == serial
+    assert experiments("2") == serial
     assert experiments(cluster.scheduler_address) == serial
     monkeypatch.setattr(parallel, "WORTH_PROCESSES_SECONDS", 0)
     assert experiments(None) == serial
