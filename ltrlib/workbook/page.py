@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import html
 import io
 import json
 import platform
@@ -17,6 +16,7 @@ import pandas as pd
 from IPython.display import display
 
 from ltrlib.core.spreadsheet import csv_text
+from ltrlib.core.table import Table, captioned
 from ltrlib.data.loading import load
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.trec import write_run
@@ -24,7 +24,6 @@ from ltrlib.experiments.comparison import Report
 from ltrlib.experiments.significance import ALPHA, verdict
 from ltrlib.workbook.parameters import check_namespace
 from ltrlib.workbook.results import RECORD, publish
-from ltrlib.workbook.tables import Table
 
 PACKAGES = ("ltrlib", "numpy", "scipy", "pandas", "numba", "scikit-learn", "matplotlib")
 DPI = 160
@@ -32,8 +31,8 @@ DPI = 160
 
 def _show(table: Table, caption: str, folded: bool = False) -> None:
     body = f"<details><summary>The numbers</summary>{table.html()}</details>" if folded else table.html()
-    markup = f'<div class="tex2jax_ignore mathjax_ignore"><p><i>{html.escape(caption)}</i></p>{body}</div>'
-    display({"text/html": markup, "text/plain": caption if folded else f"{caption}\n{table.text()}"}, raw=True)
+    plain = caption if folded else f"{caption}\n{table.text()}"
+    display({"text/html": captioned(caption, body), "text/plain": plain}, raw=True)
 
 
 class Page:

@@ -9,8 +9,8 @@ import jinja2
 
 from ltrlib.core.files import read_text, write_text
 from ltrlib.core.spreadsheet import read_csv
+from ltrlib.core.table import Table
 from ltrlib.workbook.results import RECORD, read_record
-from ltrlib.workbook.tables import Table
 
 MARK = "<!-- Written by `ltrlib run`, which replaces it. -->"
 PAGES = ("report.html", "README.md")
