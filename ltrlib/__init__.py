@@ -6,6 +6,7 @@ from ltrlib.data.letor import write_letor
 from ltrlib.data.loading import load, load_trec
 from ltrlib.data.named import published
 from ltrlib.data.ranking_data import RankingData
+from ltrlib.data.shop import simulate_shop
 from ltrlib.data.simulation import simulate
 from ltrlib.data.trec import write_qrels, write_run
 from ltrlib.experiments.budget import Sweep, sweep
@@ -29,5 +30,6 @@ __all__ = [
     "AdaRank", "AdaptRank", "DirectlyMix", "FormatError", "IRSVM", "ListNet", "Model", "Pointwise",
     "RankBoost", "RankCosine", "RankNet", "RankSVM", "RankingData", "Report", "SingleFeature", "SourceOnly",
     "Sweep", "TransRank", "compare", "evaluate", "evaluate_run", "holm", "load", "load_model", "load_trec",
-    "losses", "published", "scorer", "simulate", "sweep", "train", "write_letor", "write_qrels", "write_run",
+    "losses", "published", "scorer", "simulate", "simulate_shop",
+    "sweep", "train", "write_letor", "write_qrels", "write_run",
 ]  # fmt: skip

@@ -32,6 +32,12 @@ def small():
     return ltrlib.simulate(15, 5, 12, n_grades=4, seed=11).normalized()
 
 
+@pytest.fixture(scope="session")
+def cases():
+    """Small invented files, each in a form that users bring."""
+    return Path(__file__).with_name("cases")
+
+
 @pytest.fixture
 def write(tmp_path):
     def write(name, contents):

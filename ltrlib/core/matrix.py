@@ -28,18 +28,27 @@ def row_blocks(n_rows: int, size: int = 8192) -> list[slice]:
     return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
 
-def require_finite(X: np.ndarray) -> None:
+def is_missing_mark(values: ArrayLike) -> np.ndarray:
+    """Whether a value is the largest float64 or float32, of either sign, which some tools write for a gap."""
+    size = np.abs(values)
+    return ((size > 1.797e308) & (size < np.inf)) | ((size > 3.402e38) & (size < 3.403e38))
+
+
+def require_finite(X: np.ndarray, allow_missing: bool = False) -> None:
     for block in row_blocks(len(X), 1024):
-        if not np.isfinite(X[block]).all():
-            row, column = np.argwhere(~np.isfinite(X[block]))[0]
+        is_wrong = np.isinf(X[block]) if allow_missing else ~np.isfinite(X[block])
+        if is_wrong.any():
+            row, column = np.argwhere(is_wrong)[0]
             value = X[block][row, column]
-            raise ValueError(f"X must be finite: row {block.start + row}, column {column} holds {value}")
+            advice = ". data.normalized() and data.filled() fill missing values" if np.isnan(value) else ""
+            raise ValueError(f"X must be finite: row {block.start + row}, column {column} holds {value}{advice}")
 
 
 @vector_kernel
 def _dot_rows(X: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(rows)):
-        row, total = rows[i], 0.0
+        row = rows[i]
+        total = 0.0
         for j in range(len(weights)):
             total += X[row, j] * weights[j]
         out[i] = total
@@ -50,7 +59,9 @@ def dot_rows(X: np.ndarray, weights: np.ndarray, rows: np.ndarray | None = None)
     if np.shape(weights) != X.shape[1:]:
         raise ValueError(f"{X.shape[1]} features need as many weights, not the shape {np.shape(weights)}")
     chosen = np.arange(len(X)) if rows is None else rows
-    X, weights, out = frozen(X), np.array(weights, dtype=np.float64), np.empty(len(chosen))
+    X = frozen(X)
+    weights = np.array(weights, dtype=np.float64)
+    out = np.empty(len(chosen))
     cells = len(chosen) * X.shape[1]
     in_threads(lambda block: _dot_rows(X, chosen[block], weights, out[block]), row_blocks(len(chosen)), cells)
     return out
@@ -72,7 +83,8 @@ def _hash_factors(n: int) -> np.ndarray:
 
 def fingerprints(X: np.ndarray) -> np.ndarray:
     """A hash of each row, as a float."""
-    words, out = frozen(X.view(np.uint32)), np.empty(len(X))
+    words = frozen(X.view(np.uint32))
+    out = np.empty(len(X))
     factors = _hash_factors(words.shape[1])
     in_threads(lambda block: _hash_rows(words[block], factors, out[block]), row_blocks(len(X)), X.size)
     return out

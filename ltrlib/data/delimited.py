@@ -14,27 +14,28 @@ import pyarrow.csv
 
 from ltrlib.core.files import FormatError, read_text
 from ltrlib.data.ranking_data import RankingData
-from ltrlib.data.tables import Columns, from_table
+from ltrlib.data.roles import Hints
+from ltrlib.data.tables import from_table
 
 SEPARATORS = ",;\t|"
 TITLE_LINES = 50
 
 
-def find_header(text: str, columns: Columns) -> tuple[int, str, list[str]] | None:
+def find_header(text: str, hints: Hints) -> tuple[int, str, list[str]] | None:
     """The offset, separator and names of the widest early line that names a query column."""
     candidates = []
     for line in islice(re.finditer(r"[^\r\n]+", text), TITLE_LINES):
         for separator in SEPARATORS:
             names = next(csv.reader([line[0][:100_000]], delimiter=separator, skipinitialspace=True))
-            if len(names) > 1 and columns.matches("query", names):
+            if len(names) > 1 and hints.query_columns(names):
                 candidates.append((line.start(), separator, names))
     return max(candidates, key=lambda header: sum(map(bool, header[2])), default=None)
 
 
-def read_delimited(path: Path, dtype: np.dtype | None, columns: Columns) -> RankingData:
+def read_delimited(path: Path, dtype: np.dtype | None, hints: Hints) -> RankingData:
     text = read_text(path)
-    if (header := find_header(text, columns)) is None:
-        wanted = f"the column {columns.query!r}" if columns.query else "a query column. Call it qid, or pass query="
+    if (header := find_header(text, hints)) is None:
+        wanted = f"the column {hints.query[0]!r}" if hints.query else "a query column. Call it qid, or pass query="
         raise FormatError.at(path, 1, f"found no header with {wanted}. The file starts {text[:80]!r}")
     start, separator, names = header
     title_lines, body = len(re.findall(r"\r\n?|\n", text[:start])), text[start:].encode()
@@ -77,4 +78,4 @@ def read_delimited(path: Path, dtype: np.dtype | None, columns: Columns) -> Rank
                 ) from None
         raise FormatError(f"{path}: {error}") from None
     frame = table.slice(1).to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow")).set_axis(names, axis=1)
-    return from_table(frame, path.name, dtype, columns, place)
+    return from_table(frame, path.name, dtype, hints, place)

@@ -134,7 +134,7 @@ class _Index:
 
 def extract_features(collection: TextCollection, depth: int = 150) -> RankingData:
     """The OHSUMED features of each judged query's top `depth` documents by BM25. Unjudged ones get label 0."""
-    checks.whole("depth", depth)
+    checks.whole_number("depth", depth)
     grades = collection.judgments.groupby(["qid", "doc_id"])["label"].max().clip(lower=0)
     stems, judged = _Stems(), set(collection.judgments["qid"])
     queries = {

@@ -6,10 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from ltrlib.core import limits
 from ltrlib.core.files import FormatError
-from ltrlib.data.ranking_data import Fold, RankingData, rotations, shuffled
+from ltrlib.data.folds import Fold, rotations, shuffled
+from ltrlib.data.ranking_data import RankingData
 
 Reader = Callable[[Path], RankingData]
 SUFFIX = r"(\.(txt|dat|csv|tsv|parquet|svm|svmlight|libsvm|letor))?(\.gz)?"
@@ -96,4 +98,5 @@ def _join(parts: Sequence[RankingData], name: str) -> RankingData:
     limits.check_matrix(name, sum(map(len, parts)), len(names), parts[0].X.itemsize)
     columns = ((p.with_features(names).X, p.labels, p.qid, p.doc_id) for p in parts)
     X, y, qid, doc_id = map(np.concatenate, zip(*columns, strict=True))
-    return RankingData(X, y, qid, doc_id, names, name, sparse=sparse, n_filled=sum(p.n_filled for p in parts))
+    text = None if parts[0].text is None else pd.concat([part.text for part in parts], join="inner")
+    return RankingData(X, y, qid, doc_id, names, name, sparse=sparse, read_as=parts[0].read_as, text=text)

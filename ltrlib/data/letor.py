@@ -16,9 +16,9 @@ import pyarrow.compute as pc
 from ltrlib.core import limits
 from ltrlib.core.compute import THREADED_CELLS, in_threads, progress, thread_count
 from ltrlib.core.files import FormatError, PathLike, decode, read_blocks, read_text, replacing
-from ltrlib.core.matrix import row_blocks
+from ltrlib.core.matrix import is_missing_mark, row_blocks
 from ltrlib.data import letor_scanner as scanner
-from ltrlib.data.ranking_data import RankingData, fill_missing
+from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.trec import require_one_word
 
 CAUSES = {
@@ -40,39 +40,42 @@ class _Block:
     comments: bytes
     n_lines: int
     uses_id_0: bool
-    has_nulls: bool
 
 
 class _Fault(Exception):
     """A cause, at a line counted from the start of a block."""
 
 
-def read_letor(path: Path, dtype: np.dtype, group_prefix: str = "") -> RankingData:
-    """Read a file. Queries that come from a `.query` file are numbered from 1, after `group_prefix`."""
+def read_letor(path: Path, dtype: np.dtype, group_prefix: str = "", labelled: bool = True) -> RankingData:
+    """Read a file. Queries that come from a `.query` file are numbered from 1, after `group_prefix`.
+
+    Unless the rows must be `labelled`, labels that cannot be learned from are dropped and not refused.
+    """
     blocks = _read_blocks(path, dtype)
     width = max((block.X.shape[1] for block in blocks), default=0)
     if not width:
         raise FormatError(f"{path}: found no row with a feature, such as '2 qid:1 1:0.5'")
     lines, y = (np.concatenate([block.lines for block in blocks]), np.concatenate([block.y for block in blocks]))
     has_qid, has_label = lines[:, scanner.QID] >= 0, lines[:, scanner.HAS_LABEL] > 0
+    if not labelled and (not has_label.all() or (y < 0).any()):
+        has_label[:] = False
     for wrong, cause in (
         (has_qid.any() & ~has_qid, "this row has no qid:, though others do"),
         (has_label.any() & ~has_label, "this row has no label, though others do"),
-        (y < 0, "labels must not be negative"),
+        (has_label & (y < 0), "labels must not be negative"),
     ):
         if wrong.any():
             raise FormatError.at(path, lines[wrong.argmax(), scanner.LINE], cause)
     qid = np.concatenate([block.qid for block in blocks]) if has_qid[0] else _groups(path, len(y), group_prefix)
     doc_id = _document_ids(b"".join(block.comments for block in blocks), qid)
 
-    first_id, has_nulls = int(not any(b.uses_id_0 for b in blocks)), any(b.has_nulls for b in blocks)
+    first_id = 0 if any(block.uses_id_0 for block in blocks) else 1
     X, row = np.zeros((len(y), width - first_id), dtype), len(y)
     while blocks:  # Each block is freed once it is copied.
         values = blocks.pop().X[:, first_id:]
         row -= len(values)
         X[row : row + len(values), : values.shape[1]] = values
-    data = RankingData(X, y if has_label[0] else None, qid, doc_id, range(first_id, width), path.name, sparse=True)
-    return fill_missing(data) if has_nulls else data
+    return RankingData(X, y if has_label[0] else None, qid, doc_id, range(first_id, width), path.name, sparse=True)
 
 
 def _whole_lines(path: Path) -> Iterator[bytes]:
@@ -126,15 +129,15 @@ def _parse(raw: bytes, path: Path, dtype: np.dtype) -> _Block:
         token = decode(raw[at : at + 40].split()[0])
         raise _Fault(line, CAUSES[status].format(token=token, limit=limits.MAX_FEATURE_ID))
 
-    has_nulls, largest = False, float(np.finfo(dtype).max)
+    largest = float(np.finfo(dtype).max)
     for row, column, start, stop in hard[:n_hard].tolist():
         word, is_label = raw[start:stop], column == scanner.LABEL_COLUMN
         try:
             value = float(word)
         except ValueError:
             value = math.nan
-        if word.upper() == b"NULL" and not is_label:
-            has_nulls = True
+        if not is_label and (word.upper() == b"NULL" or (abs(value) > 1e38 and is_missing_mark(value))):
+            value = math.nan
         elif not abs(value) <= largest:
             what = "the label" if is_label else f"feature {column}"
             raise _Fault(lines[row, scanner.LINE], f"{what} must be a finite number, not {decode(word[:40])!r}")
@@ -148,7 +151,7 @@ def _parse(raw: bytes, path: Path, dtype: np.dtype) -> _Block:
     ids = decode(b"".join(b"\n" + raw[a:b] for a, b in lines[new, scanner.QID : scanner.QID_END + 1].tolist()))
     qid = np.array(ids.split("\n"), dtype=object)[new.cumsum()]
     X = X[:n_rows, : top_id + 1].astype(dtype, copy=False)
-    return _Block(X, y[:n_rows], lines, qid, comments[:n_comment].tobytes(), line, last_row_of[0] >= 0, has_nulls)
+    return _Block(X, y[:n_rows], lines, qid, comments[:n_comment].tobytes(), line, last_row_of[0] >= 0)
 
 
 def _document_ids(comments: bytes, qid: np.ndarray) -> np.ndarray | None:
@@ -193,7 +196,8 @@ def write_letor(path: PathLike, data: RankingData) -> None:
         for block in progress(row_blocks(len(data), 2048), f"Writing {Path(path).name}"):
             X = data.X[block][:, order].astype(np.float64)
             # Arrow prints the shortest exact digits, several times faster than Python does.
-            values, tagged = pa.array(X.ravel()).cast(pa.string()), pa.concat_arrays([tags] * len(X))
+            values = pa.array(X.ravel(), from_pandas=True).cast(pa.string()).fill_null("NULL")
+            tagged = pa.concat_arrays([tags] * len(X))
             cells = pc.binary_join_element_wise(tagged, values, "")
             features = pc.binary_join(pa.ListArray.from_arrays(np.arange(len(X) + 1) * len(ids), cells), "")
             labels = [""] * len(X) if data.y is None else [f"{y:.17g} " for y in data.y[block]]

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,22 +17,29 @@ from ltrlib.data.folders import read_folder
 from ltrlib.data.letor import read_letor
 from ltrlib.data.named import COLLECTIONS
 from ltrlib.data.ranking_data import RankingData
-from ltrlib.data.tables import Columns, from_table
+from ltrlib.data.roles import Hints, named
+from ltrlib.data.schema import Schema
+from ltrlib.data.tables import from_table
 from ltrlib.data.text import read_beir, read_ir_dataset, read_trec
+
+Name = str | int
 
 
 def load(
     source: Any,
     *,
-    query: str | None = None,
-    doc: str | None = None,
-    label: str | None = None,
-    ignore: str | Sequence[str] = (),
+    query: Name | Sequence[Name] | None = None,
+    doc: Name | None = None,
+    label: Name | None = None,
+    ignore: Name | Sequence[Name] = (),
+    keep: Name | Sequence[Name] = (),
+    categories: Name | Sequence[Name] = (),
     decimal: str | None = None,
     dtype: str | None = None,
     labelled: bool = True,
+    schema: Schema | None = None,
 ) -> RankingData:
-    """Read judged rows, in the order of their file.
+    """Read judged rows, in the order of their file. The result's `schema` shows what became of each column.
 
     Parameters
     ----------
@@ -42,37 +48,77 @@ def load(
         a folder of parts, of folds, or of train, validation and test files; a BEIR folder or zip; a folder
         with TREC's docs, topics and qrels; or an ir_datasets collection, as an object or as "irds:ID".
     query, doc, label
-        A table's columns, where they do not have their usual names.
+        A table's columns, where they do not have their usual names. A query id may take several columns.
     ignore
-        A table's columns that are not features.
+        Columns or features to leave out.
+    keep, categories
+        A table's columns to use although they would be left out, and those to use as categories.
     decimal
         "." or ",", where a table's own numbers do not tell.
     dtype
         "float32" halves the memory. Unset, it is "float64" unless the features already are float32.
     labelled
-        If false, a table need not have the columns that `label` and `ignore` name.
+        False for rows that are only to be scored. They need no labels, nor the columns that `ignore` names.
+    schema
+        Read a table as an earlier one was read, such as by `model.schema`, and work nothing out anew.
 
     Examples
     --------
-    >>> load(pd.DataFrame({"QID": [1, 1], "Relevance": [2, 0], "bm25": [7.1, 3.4]}))
-    <RankingData DataFrame: queries=1, rows=2, features=1>
+    >>> load(pd.DataFrame({"QID": [1, 1], "Relevance": [2, 0], "bm25": [7.1, 3.4]})).schema
+    column | role | reason
+    QID | query | a usual name for it
+    Relevance | label | a usual name for it
+    bm25 | number | it holds numbers
     """
     checks.one_of("decimal", decimal, (None, ".", ","))
     kind = None if dtype is None else np.dtype(checks.one_of("dtype", np.dtype(dtype).name, ("float32", "float64")))
-    columns = Columns(query, doc, label, [ignore] if isinstance(ignore, str) else list(ignore), decimal, labelled)
-    if isinstance(source, RankingData):
-        data = source
-    elif isinstance(source, pd.DataFrame):
-        data = from_table(source, "DataFrame", kind, columns)
-    elif hasattr(source, "docs_iter"):
-        data = extract_features(read_ir_dataset(source))
-    elif isinstance(source, str) and source.startswith("irds:"):
-        data = extract_features(read_ir_dataset(source.removeprefix("irds:")))
-    elif isinstance(source, str) and source in COLLECTIONS:
-        data = COLLECTIONS[source]()
-    else:
-        data = _read_path(Path(source).expanduser(), kind, columns)
+    hints = Hints(
+        query=_as_names(query),
+        doc=_as_names(doc),
+        label=_as_names(label),
+        ignore=_as_names(ignore),
+        keep=_as_names(keep),
+        categories=_as_names(categories),
+        decimal=decimal,
+        labelled=labelled,
+        schema=schema,
+    )
+    data = _without_ignored(_read(source, kind, hints), hints)
     return data if kind is None or data.X.dtype == kind else replace(data, X=data.X.astype(kind))
+
+
+def _as_names(given: Name | Sequence[Name] | None) -> list[str]:
+    if given is None:
+        return []
+    return [str(name) for name in given] if pd.api.types.is_list_like(given) else [str(given)]  # type: ignore[union-attr]
+
+
+def _read(source: Any, dtype: np.dtype | None, hints: Hints) -> RankingData:
+    name = "DataFrame"
+    if isinstance(source, str) and source in COLLECTIONS:
+        name = source
+        source = COLLECTIONS[name]()
+    if isinstance(source, RankingData):
+        return source
+    if isinstance(source, pd.DataFrame):
+        return from_table(source, name, dtype, hints)
+    if hasattr(source, "docs_iter"):
+        return extract_features(read_ir_dataset(source))
+    if isinstance(source, str) and source.startswith("irds:"):
+        return extract_features(read_ir_dataset(source.removeprefix("irds:")))
+    return _read_path(Path(source).expanduser(), dtype, hints)
+
+
+def _without_ignored(data: RankingData, hints: Hints) -> RankingData:
+    """Apply `ignore` to features that did not come from a table, which has applied it already."""
+    if not hints.ignore:
+        return data
+    columns = {column.name: column for column in data.schema.columns}
+    if hints.labelled and (absent := [name for name in hints.ignore if not named([name], list(columns))]):
+        raise FormatError(f"{data.name}: there is no feature {absent[0]!r} to ignore. It has {data.feature_names}")
+    ignored = {feature for name in named(hints.ignore, list(columns)) for feature in columns[name].feature_names}
+    kept = data.with_features([name for name in data.feature_names if name not in ignored])
+    return replace(kept, bm25=None) if data.bm25 in ignored else kept
 
 
 def load_trec(documents: PathLike, topics: PathLike, qrels: PathLike, depth: int = 150) -> RankingData:
@@ -88,30 +134,38 @@ def load_trec(documents: PathLike, topics: PathLike, qrels: PathLike, depth: int
     return extract_features(read_trec(documents, topics, qrels), depth)
 
 
-def _read_path(path: Path, dtype: np.dtype | None, columns: Columns) -> RankingData:
+def _read_path(path: Path, dtype: np.dtype | None, hints: Hints) -> RankingData:
     if not path.exists():
         raise FileNotFoundError(f"{str(path)!r} is not a file, a folder or a collection ({', '.join(COLLECTIONS)})")
     if extension(path) == ".zip" or (path / "corpus.jsonl").exists():
         return extract_features(read_beir(path))
     if not path.is_dir():
-        return _read_file(path, dtype, columns)
+        return _read_file(path, dtype, hints)
     trec = [sorted(path.glob(pattern)) for pattern in ("docs*", "topics*", "qrels*")]
     if all(len(found) == 1 for found in trec):
         return load_trec(trec[0][0], trec[1][0], trec[2][0])
-    return read_folder(path, partial(_read_file, dtype=dtype, columns=columns, among_others=True))
+
+    def read_like_the_first(file: Path) -> RankingData:
+        nonlocal hints
+        data = _read_file(file, dtype, hints, among_others=True)
+        if hints.schema is None and data.read_as.columns:
+            hints = hints._replace(schema=data.read_as)
+        return data
+
+    return read_folder(path, read_like_the_first)
 
 
-def _read_file(path: Path, dtype: np.dtype | None, columns: Columns, among_others: bool = False) -> RankingData:
+def _read_file(path: Path, dtype: np.dtype | None, hints: Hints, among_others: bool = False) -> RankingData:
     if extension(path) in (".parquet", ".pq"):
         try:
             table = pd.read_parquet(path)
         except (ValueError, OSError) as error:
             raise FormatError(f"{path}: not a readable Parquet file ({error})") from None
-        return from_table(table, path.name, dtype, columns)
+        return from_table(table, path.name, dtype, hints)
     if extension(path) in (".xlsx", ".xls", ".ods"):
         raise FormatError(f"{path}: save the sheet as CSV, or pass load a DataFrame from pandas.read_excel")
     start = next(read_blocks(path, 2**16), b"")
     has_qid_tags = re.search(rb"(?i)\bqid:\S+[ \t]+\d+:", start)
-    if not has_qid_tags and (extension(path) in (".csv", ".tsv") or find_header(decode(start), columns)):
-        return read_delimited(path, dtype, columns)
-    return read_letor(path, dtype or np.dtype("float64"), f"{path.name}-" if among_others else "")
+    if not has_qid_tags and (extension(path) in (".csv", ".tsv") or find_header(decode(start), hints)):
+        return read_delimited(path, dtype, hints)
+    return read_letor(path, dtype or np.dtype("float64"), f"{path.name}-" if among_others else "", hints.labelled)

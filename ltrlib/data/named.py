@@ -14,6 +14,7 @@ from ltrlib.data.features import extract_features
 from ltrlib.data.folders import read_parts
 from ltrlib.data.letor import read_letor
 from ltrlib.data.ranking_data import RankingData
+from ltrlib.data.shop import simulate_shop
 from ltrlib.data.simulation import simulate
 from ltrlib.data.text import TextCollection, read_beir, read_smart
 
@@ -68,7 +69,7 @@ def _smart(name: str, documents: str, queries: str, judgments: str) -> RankingDa
     return extract_features(TextCollection(name, read_smart(files[documents]), texts, table))
 
 
-COLLECTIONS: dict[str, Callable[[], RankingData]] = {
+COLLECTIONS: dict[str, Callable[[], RankingData | pd.DataFrame]] = {
     "ohsumed": partial(_letor, "ohsumed", bm25="21"),
     "ohsumed3": partial(_letor, "ohsumed3", bm25="41"),
     "mq2008": partial(_letor, "mq2008", bm25="25"),
@@ -77,6 +78,7 @@ COLLECTIONS: dict[str, Callable[[], RankingData]] = {
     "cisi": partial(_smart, "cisi", "CISI.ALL", "CISI.QRY", "CISI.REL"),
     "cacm": partial(_smart, "cacm", "cacm.all", "query.text", "qrels.text"),
     "simulated": simulate,
+    "simulated-shop": simulate_shop,
     "simulated-related": partial(simulate, 60, shift=0.3, seed=1, name="simulated-related"),
     "simulated-mixed": partial(simulate, 60, shift=0.3, related=0.4, seed=2, name="simulated-mixed"),
     "simulated-unrelated": partial(simulate, 60, related=0.0, seed=3, name="simulated-unrelated"),

@@ -41,8 +41,14 @@ def simulate(
     seed, dtype, name
         The random seed, the features' type, and what to call the data.
     """
-    n_queries, n_features = checks.whole("n_queries", n_queries), checks.whole("n_features", n_features, 2)
-    world, rng = np.random.default_rng(n_features), np.random.default_rng([checks.whole("seed", seed, 0), 1])
+    checks.whole_number("n_queries", n_queries)
+    checks.whole_number("n_features", n_features, 2)
+    checks.whole_number("mean_length", mean_length)
+    checks.whole_number("n_grades", n_grades, 2)
+    rng = np.random.default_rng([checks.whole_number("seed", seed, 0), 1])
+
+    # What all collections with this many features share: how the features correlate, and three directions.
+    world = np.random.default_rng(n_features)
     factors = world.normal(size=(max(2, n_features // 4), n_features))
     mixing = np.vstack((factors / np.linalg.norm(factors, axis=0), np.eye(n_features)))
     covariance = mixing.T @ mixing
@@ -50,23 +56,29 @@ def simulate(
     other -= common * (other @ covariance @ common) / (common @ covariance @ common)
 
     def unit(directions: np.ndarray) -> np.ndarray:
+        """Scaled so that the scores along each direction have a variance of 1."""
         return directions / np.linalg.norm(directions @ mixing.T, axis=-1, keepdims=True)
 
+    # Each query's length, its direction, the units of its features, and how easy it is.
     lengths = np.exp(skew * rng.normal(size=n_queries))
-    sizes = np.maximum(2, np.round(lengths / lengths.mean() * checks.whole("mean_length", mean_length))).astype(int)
+    sizes = np.maximum(2, np.round(lengths / lengths.mean() * mean_length)).astype(int)
     is_related = rng.permutation(n_queries) < round(related * n_queries)
     directions = np.where(is_related[:, None], unit(common) + shift * unit(drift), unit(other))
     directions += length_bias * (lengths > np.quantile(lengths, 0.9))[:, None] * unit(other)
     directions = unit(directions + 0.6 * unit(rng.normal(size=directions.shape)))
-    units, ease = np.exp(0.3 * rng.normal(size=directions.shape)), 0.3 * rng.normal(size=n_queries)
+    units = np.exp(0.3 * rng.normal(size=directions.shape))
+    ease = 0.3 * rng.normal(size=n_queries)
 
     query = np.repeat(np.arange(n_queries), sizes)
-    X, merit = np.empty((len(query), n_features), dtype), np.empty(len(query))
+    X = np.empty((len(query), n_features), dtype)
+    merit = np.empty(len(query))
     for block in row_blocks(len(query)):
         q = query[block]
         values = rng.normal(size=(len(q), len(mixing))) @ mixing
         merit[block] = (values * directions[q]).sum(axis=1) + ease[q] + rng.normal(size=len(q))
         X[block] = ((values + 5) * units[q]).round(6)  # So that every processor gets the same bits.
-    cuts = 1 - 0.35 * np.linspace(1, 0, checks.whole("n_grades", n_grades, 2))[:-1] ** 1.8
+
+    shares_below = 1 - 0.35 * np.linspace(1, 0, n_grades)[:-1] ** 1.8
+    y = np.searchsorted(np.quantile(merit, shares_below), merit)
     ids = np.array([f"{'' if r else 'unrelated-'}{q + 1}" for q, r in enumerate(is_related)], dtype=object)
-    return RankingData(X, np.searchsorted(np.quantile(merit, cuts), merit), ids[query], name=name)
+    return RankingData(X, y, ids[query], name=name)

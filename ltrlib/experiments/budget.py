@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ltrlib.core import checks
-from ltrlib.data.ranking_data import shuffled
+from ltrlib.data.folds import shuffled
 from ltrlib.experiments.parallel import Workers, run_jobs
 from ltrlib.experiments.significance import mean_interval, paired_tests
 from ltrlib.experiments.trial import Trial
@@ -138,8 +138,8 @@ def sweep(
     shares = sorted({checks.positive("each fraction", f) for f in np.atleast_1d(fractions).tolist()})
     if not shares or shares[-1] > 1:
         raise ValueError(f"fractions must be above 0 and at most 1, not {fractions!r}")
-    names, trial, draws = metric_names(metrics), Trial(systems, data), range(checks.whole("n_draws", n_draws))
-    folds = trial.data.fold_ids(seed=checks.whole("seed", seed, 0))
+    names, trial, draws = metric_names(metrics), Trial(systems, data), range(checks.whole_number("n_draws", n_draws))
+    folds = trial.data.fold_ids(seed=checks.whole_number("seed", seed, 0))
     sizes = np.array([[max(1, round(share * len(fold.train))) for share in shares] for fold in folds])
     tests = []
     for fold in folds:

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ltrlib.core import checks
-from ltrlib.data.ranking_data import Fold, RankingData
+from ltrlib.data.folds import Fold
+from ltrlib.data.ranking_data import RankingData
 from ltrlib.experiments.parallel import Workers
 from ltrlib.experiments.significance import mean_interval, paired_tests
 from ltrlib.experiments.trial import Trial, best, held_out_rows

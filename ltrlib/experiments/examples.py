@@ -32,8 +32,8 @@ def ranking_with_errors(n_documents: int, n_wrong: int) -> np.ndarray:
     >>> ranking_with_errors(4, 2)
     array([1, 3, 2, 0])
     """
-    n_pairs = checks.whole("a query's size", n_documents, 2) * (n_documents - 1) // 2
-    if checks.whole("a number of errors", n_wrong, 0) > n_pairs:
+    n_pairs = checks.whole_number("a query's size", n_documents, 2) * (n_documents - 1) // 2
+    if checks.whole_number("a number of errors", n_wrong, 0) > n_pairs:
         raise ValueError(f"{n_documents} documents make {n_pairs} pairs, so {n_wrong} cannot be wrong")
     waiting, ranked = list(range(n_documents - 1, -1, -1)), []
     while waiting:
@@ -73,7 +73,7 @@ def by_length(functions: Mapping[str, Loss], copies: Sequence[int] = (1, 2, 4, 8
 
 def by_position(functions: Mapping[str, Loss], n_documents: int = 8) -> pd.DataFrame:
     """Property 2. The extra loss when a perfect ranking swaps two documents, relative to the largest."""
-    y, tables = np.arange(checks.whole("n_documents", n_documents, 3))[::-1], []
+    y, tables = np.arange(checks.whole_number("n_documents", n_documents, 3))[::-1], []
     for error, last in (("swapped with the last", True), ("swapped with the next", False)):
         lists = {}
         for rank in range(1, n_documents):

@@ -30,7 +30,9 @@ def run_jobs(function: Callable[[Any, Any], T], shared: Any, jobs: Sequence, wor
     elif workers is None and cells < PROCESS_CELLS:
         finished = _as_needed(function, shared, batches)
     else:
-        finished = _on_cores(function, shared, batches, 1 if workers is None else checks.whole("workers", workers))
+        finished = _on_cores(
+            function, shared, batches, 1 if workers is None else checks.whole_number("workers", workers)
+        )
     results: list = [None] * len(jobs)
     for first, batch in enumerate(progress(finished, "Fitting", n)):
         results[first::n] = batch

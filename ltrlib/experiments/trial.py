@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
+from ltrlib.data.folds import Fold
 from ltrlib.data.loading import load
-from ltrlib.data.ranking_data import Fold, RankingData
+from ltrlib.data.ranking_data import RankingData
 from ltrlib.experiments.parallel import Workers, run_jobs
 from ltrlib.metrics.judge import Judge
 from ltrlib.rankers.base import IterativeRanker, Ranker, Settings

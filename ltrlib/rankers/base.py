@@ -104,7 +104,7 @@ class IterativeRanker(Ranker):
 
     def after(self, n_rounds: int) -> Self:
         """The fitted ranker as it stood after `n_rounds` rounds or epochs."""
-        if checks.whole(self.rounds_parameter, n_rounds) > self._rounds():
+        if checks.whole_number(self.rounds_parameter, n_rounds) > self._rounds():
             raise ValueError(f"the ranker was fitted for {self._rounds()} rounds, fewer than {n_rounds}")
         earlier = copy.copy(self)
         setattr(earlier, self.rounds_parameter, n_rounds)
@@ -125,7 +125,7 @@ class IterativeRanker(Ranker):
 
     def _rounds(self) -> int:
         asked = getattr(self, self.rounds_parameter)
-        return self.default_rounds if asked is None else checks.whole(self.rounds_parameter, asked)
+        return self.default_rounds if asked is None else checks.whole_number(self.rounds_parameter, asked)
 
     def _keep(self, n_rounds: int) -> None:
         """Drop the later rounds from the fitted attributes."""

@@ -56,7 +56,10 @@ class NetworkRanker(IterativeRanker):
         raise NotImplementedError
 
     def _fit(self, lists: Lists) -> None:
-        hidden, rate = (checks.whole("hidden", self.hidden, 0), checks.positive("learning_rate", self.learning_rate))
+        hidden, rate = (
+            checks.whole_number("hidden", self.hidden, 0),
+            checks.positive("learning_rate", self.learning_rate),
+        )
         lists, rng, n = lists.ordered(), np.random.default_rng(self.random_state), lists.n_features
         batches = lists.split(min(2048, -(-len(lists.rows) // 8)))
         batch_losses, total_weight = self._losses(lists, batches)

@@ -45,7 +45,7 @@ class RankBoost(IterativeRanker):
         self.n_thresholds = n_thresholds
 
     def _fit(self, lists: Lists) -> None:
-        if checks.whole("n_thresholds", self.n_thresholds) >= N_BINS:
+        if checks.whole_number("n_thresholds", self.n_thresholds) >= N_BINS:
             raise ValueError(f"n_thresholds must be at most {N_BINS - 1}, not {self.n_thresholds}")
         lists = lists.ordered()
         pairs = lists.pairs(self.query_level)

@@ -33,7 +33,7 @@ class SingleFeature(Ranker):
             if not lists.names:
                 raise ValueError(f"X has no column names, so give feature {self.feature!r} as a position from 0")
             position = lists.names.index(checks.one_of("feature", self.feature, lists.names))
-        elif (position := checks.whole("feature", self.feature, 0)) >= lists.n_features:
+        elif (position := checks.whole_number("feature", self.feature, 0)) >= lists.n_features:
             raise ValueError(f"feature must be a position from 0 to {lists.n_features - 1}, not {position}")
         self.feature_, self.coef_ = position, np.zeros(lists.n_features)
         self.coef_[position] = sign

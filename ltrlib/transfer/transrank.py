@@ -66,7 +66,7 @@ class DirectlyMix(RankSVM):
         sources = _sources(self.source, target)
         offered = Directions(*map(np.concatenate, zip(*map(selection.directions, sources), strict=True)))
         n, wanted = len(offered.ids), selection.directions(target)
-        k = n if self.k == "all" else min(10, n) if self.k is None else checks.whole("k", self.k)
+        k = n if self.k == "all" else min(10, n) if self.k is None else checks.whole_number("k", self.k)
         if k > n:
             raise ValueError(f"k is {k}, but only {n} source queries have two different labels. k='all' takes them all")
         utilities = checks.finite_column("utilities", (self.utility or selection.utility)(offered, wanted))

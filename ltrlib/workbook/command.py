@@ -36,7 +36,7 @@ def _run(arguments: argparse.Namespace) -> None:
 
     out = arguments.out or Path("figures", path.stem)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    execute(runs, out, None if arguments.jobs is None else checks.whole("--jobs", arguments.jobs))
+    execute(runs, out, None if arguments.jobs is None else checks.whole_number("--jobs", arguments.jobs))
     print(f"The results are in {out}. Start with {out / 'report.html'}")
 
 

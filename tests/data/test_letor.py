@@ -16,6 +16,7 @@ from sklearn.datasets import load_svmlight_file
 
 import ltrlib
 from ltrlib.core import files, limits
+from ltrlib.core.matrix import is_missing_mark
 from ltrlib.data import letor
 
 CLEAN = "2 qid:1 1:0.5 2:3 #docid = a\n0 qid:1 1:0.25 2:-1 #docid = b\n"
@@ -63,10 +64,13 @@ def test_numbers_are_pythons(write):
     )
 
 
-def test_null_is_the_querys_minimum(write):
-    with pytest.warns(UserWarning, match="2 missing values"):
-        data = ltrlib.load(write("a", "0 qid:1 1:NULL\n0 qid:1 1:-4\n1 qid:1 1:3\n1 qid:2 1:NULL"))
-    assert data.X[:, 0].tolist() == [-4, -4, 3, 0] and data.n_filled == 2
+def test_null_is_missing_until_it_is_filled_with_the_querys_minimum(write, tmp_path):
+    data = ltrlib.load(write("a", "0 qid:1 1:NULL\n0 qid:1 1:-4\n1 qid:1 1:3\n1 qid:2 1:NULL"))
+    assert data.summary()["missing values"] == "2"
+    assert data.filled().X[:, 0].tolist() == [-4, -4, 3, 0]
+    assert data.normalized().X[:, 0].tolist() == [0, 0, 1, 0]
+    ltrlib.write_letor(tmp_path / "b", data)
+    np.testing.assert_array_equal(ltrlib.load(tmp_path / "b").X[:, 0], [np.nan, -4, 3, np.nan])
 
 
 @pytest.mark.parametrize(
@@ -119,15 +123,14 @@ def test_lightgbms_example(reference):
 
 
 def test_microsofts_filled_nulls(reference):
-    with pytest.warns(UserWarning, match="missing values"):
-        ours = ltrlib.load(reference / "ohsumed3_raw/S1.null.txt")
+    ours = ltrlib.load(reference / "ohsumed3_raw/S1.null.txt").filled()
     names = [str(f) for first in (13, 28, 43) for f in range(first, first + 3)]
     theirs = ltrlib.load(reference / "ohsumed3_raw/S1.min.txt")
     assert np.array_equal(ours.with_features(names).X, theirs.with_features(names).X)
 
 
 WORDS = st.text("abé0:7-NA_", min_size=1, max_size=5)
-FLOATS = st.floats(allow_nan=False, allow_infinity=False)
+FLOATS = st.floats(allow_nan=False, allow_infinity=False).filter(lambda value: not is_missing_mark(value))
 
 
 @given(st.lists(st.tuples(WORDS, WORDS, st.integers(0, 9), FLOATS, FLOATS), min_size=1, max_size=8))

@@ -47,7 +47,7 @@ def test_forms_of_one_table(write, raw):
         (CLEAN + "8,c,,1,4", "line 4: column 'label'"),
         (CLEAN + ",c,1,1,4", "line 4: column 'qid'"),
         (CLEAN + "8,c,1", "line 4: this row has 3 cells"),
-        ("qid,label,title\n1,1,cats", r"ignore=\['title'\]"),
+        ("qid,label,title\n1,1,cats", "none of the columns .* is a feature"),
         ("qid,label,grade,f\n1,1,2,3", "'label' and 'grade' could each be the label"),
         ("qid,label,f,f\n1,1,2,3", "two columns are named 'f'"),
         ("qid;label;f\n1;1;1,234", "decimal or thousands"),

@@ -8,7 +8,7 @@ import scipy.stats
 from pytest import approx
 
 import ltrlib
-from ltrlib.data.ranking_data import shuffled
+from ltrlib.data.folds import shuffled
 from ltrlib.experiments import diagnostics, examples
 from ltrlib.experiments.significance import verdict
 

@@ -1,0 +1,58 @@
+"""Dividing queries into training, validation and test parts, with no query on two sides."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ltrlib.core import checks
+
+
+class Fold(NamedTuple):
+    """The query ids of each part."""
+
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+
+
+def rotations(parts: Sequence[np.ndarray]) -> tuple[Fold, ...]:
+    """LETOR's folds: fold i trains on parts i, i + 1, ..., validates on the next and tests on the last."""
+    turns = ([*parts[i:], *parts[:i]] for i in range(len(parts)))
+    return tuple(Fold(np.concatenate(turn[:-2]), turn[-2], turn[-1]) for turn in turns)
+
+
+def shuffled(ids: Iterable[str], seed: int | Sequence[int]) -> np.ndarray:
+    """Query ids in a seeded order that does not depend on the order given."""
+    return np.random.default_rng(seed).permutation(np.array(sorted(ids), dtype=object))
+
+
+def seeded_folds(digests: pd.Series, n_folds: int | None, seed: int, name: str) -> tuple[Fold, ...]:
+    """Random folds of the queries that index `digests`. Copies, whose digests are equal, stay in one part."""
+    by_id = digests.sort_index()
+    originals = by_id.drop_duplicates()
+    n_folds = max(3, min(5, len(originals))) if n_folds is None else checks.whole_number("n_folds", n_folds, 3)
+    if n_folds > len(originals):
+        message = f"{n_folds} folds need at least {n_folds} queries, and {name} has {len(originals)}"
+        if len(originals) < len(digests):
+            message += f". Its other {len(digests) - len(originals)} are copies of those, and would leak"
+        raise ValueError(message)
+    copies = by_id[by_id.duplicated()]
+    parts = np.array_split(shuffled(originals.index, seed), n_folds)
+    return rotations([np.append(part, copies.index[copies.isin(originals[part])]) for part in parts])
+
+
+def without_leaks(fold: Fold, digests: pd.Series, name: str) -> Fold:
+    """A fold that came with the data, less each query that is a copy of one in a later part."""
+    validation = fold.validation[~digests[fold.validation].isin(digests[fold.test])]
+    train = fold.train[~digests[fold.train].isin(digests[np.append(validation, fold.test)])]
+    n_copies = len(fold.train) + len(fold.validation) - len(train) - len(validation)
+    if n_copies > len(train):
+        raise ValueError(
+            f"{name}: {n_copies} training and validation queries are copies of held-out ones under other ids: a leak"
+        )
+    if n_copies:
+        warnings.warn(f"{name}: {n_copies} queries are copies of held-out ones, and are not trained on", stacklevel=2)
+    return Fold(train, validation, fold.test)

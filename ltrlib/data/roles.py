@@ -1,0 +1,252 @@
+"""Working out each column's role from its name, its contents and what the user said. docs/data.md has the rules."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ltrlib.core.files import FormatError
+from ltrlib.data.cells import Cells
+from ltrlib.data.schema import CATEGORY, DOCUMENT, LABEL, LEFT_OUT, NUMBER, QUERY, Column, Schema
+
+USUAL_NAMES = {
+    QUERY: {"qid", "queryid", "query", "queryno", "querytext", "topic", "topicid", "searchid", "srchid"},
+    DOCUMENT: {"docid", "doc", "docno", "did", "document", "documentid", "corpusid", "passageid", "pid", "itemid",
+               "productid"},
+    LABEL: {"label", "labels", "relevance", "rel", "relevant", "grade", "y", "target", "judgment", "judgement",
+            "relevancelabel", "relevancegrade"},
+}  # fmt: skip
+# What a user did with a result. Such a column may be the label, but is never taken for it unasked.
+OUTCOME = re.compile(r"(is|was)?(click|clicked|purchase|purchased|booking|booked|converted|ordered)(bool)?")
+SESSION_ID = re.compile(r".*(session|search|request|impression|list|group)id")
+DOCUMENT_KEYS = {"sku", "asin", "isbn", "url", "uid", "uuid"}
+PROSE_NAMES = {"title", "producttitle", "name", "productname", "description", "text", "body", "keywords"}
+ID = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[dD]")
+SAVED_INDEX = re.compile(r"(?i)index|idx|row|level_0|unnamed: \d+(\.\d+)?|__index_level_\d+__")
+MAX_CATEGORIES = 50
+GIVEN = "you named it"
+
+
+class Hints(NamedTuple):
+    """What the user said outright about a table. `load` describes each field."""
+
+    query: Sequence[str] = ()
+    doc: Sequence[str] = ()
+    label: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    categories: Sequence[str] = ()
+    decimal: str | None = None
+    labelled: bool = True
+    schema: Schema | None = None
+
+    def query_columns(self, header: Sequence[str]) -> list[str]:
+        """The names in a header that could be the query's."""
+        if self.query:
+            return named(self.query, header)
+        saved = named(self.schema.names(QUERY), header) if self.schema else []
+        return saved or with_usual_name(QUERY, header)
+
+
+def plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def named(wanted: Sequence[str], header: Sequence[str]) -> list[str]:
+    """The header's spelling of each wanted name that it has. Case and punctuation count only to break a tie."""
+    spellings = {plain(name): name for name in reversed(header)}
+    exact = set(header)
+    return [name if name in exact else spellings[plain(name)] for name in wanted if plain(name) in spellings]
+
+
+def with_usual_name(role: str, header: Sequence[str]) -> list[str]:
+    return [name for name in header if plain(name) in USUAL_NAMES[role]]
+
+
+class _Roles:
+    """The roles found so far. Each step looks only at the columns that are still undecided."""
+
+    def __init__(self, cells: Cells, name: str, hints: Hints) -> None:
+        self.cells = cells
+        self.name = name
+        self.decided: dict[str, Column] = {}
+        self.wanted = named([*hints.keep, *hints.categories], cells.header)
+
+        required = [*hints.query, *hints.doc]
+        if hints.labelled:
+            required += [*hints.label, *hints.ignore, *hints.keep, *hints.categories]
+        for column in required:
+            if not named([column], cells.header):
+                raise FormatError(f"{name}: there is no column {column!r}. The columns are {cells.header}")
+        for role, given in {
+            LEFT_OUT: hints.ignore,
+            QUERY: hints.query,
+            DOCUMENT: hints.doc,
+            LABEL: hints.label,
+        }.items():
+            self.assign(named(given, cells.header), role, "you asked to ignore it" if role == LEFT_OUT else GIVEN)
+
+    def assign(self, columns: Sequence[str], role: str, reason: str) -> None:
+        self.decided |= {column: Column(column, role, reason) for column in columns}
+
+    def leave_out(self, columns: Sequence[str], reason: str) -> None:
+        for column in columns:
+            self.assign([column], LEFT_OUT, f"{reason}. To use it, pass keep=[{column!r}]")
+
+    def having(self, role: str) -> list[str]:
+        return [column.name for column in self.decided.values() if column.role == role]
+
+    @property
+    def undecided(self) -> list[str]:
+        return [name for name in self.cells.header if name not in self.decided and name not in self.wanted]
+
+    def ambiguous(self, columns: Sequence[str], role: str, argument: str) -> FormatError:
+        listed = " and ".join(map(repr, columns))
+        return FormatError(
+            f"{self.name}: {listed} could each be the {role} column. Name the right one with {argument}="
+        )
+
+    def find_id(self, role: str, argument: str) -> None:
+        """Take the column with a usual name. An id outranks text, and a docno outranks an index's own numbers."""
+        candidates = with_usual_name(role, self.undecided)
+        if candidates and not self.having(role):
+            docnos = [name for name in candidates if plain(name) == "docno"]
+            ids = [name for name in candidates if plain(name).endswith(("id", "no"))]
+            best = docnos or ids or candidates
+            if len(best) > 1 and any(self.cells.n_distinct([name]) < self.cells.n_distinct(best) for name in best):
+                raise self.ambiguous(best, role, argument)
+            self.assign(best[:1], role, "a usual name for it")
+        self.leave_out(with_usual_name(role, self.undecided), f"another name for the {role}")
+
+    def find_query(self) -> None:
+        was_given = bool(self.having(QUERY))
+        self.find_id(QUERY, "query")
+        query = self.having(QUERY)
+        if was_given or not query:
+            return
+        for session in filter(lambda name: SESSION_ID.fullmatch(plain(name)), self.undecided):
+            if self.cells.n_distinct([*query, session]) > self.cells.n_distinct(query):
+                raise FormatError(
+                    f"{self.name}: one {query[0]!r} occurs under several values of {session!r}. For a list each, pass "
+                    f"query={[session, *query]}. To merge them, pass query={query[0]!r}"
+                )
+
+    def find_document(self) -> None:
+        self.find_id(DOCUMENT, "doc")
+        if self.having(DOCUMENT):
+            return
+        keys = [name for name in self.undecided if ID.fullmatch(name) or plain(name) in DOCUMENT_KEYS]
+        n_told_apart = {name: self.cells.n_distinct([*self.having(QUERY), name]) for name in keys}
+        likely = [name for name in keys if n_told_apart[name] > 0.9 * len(self.cells)]
+        unique = [name for name in likely if n_told_apart[name] == len(self.cells) and all(self.cells.text(name))]
+        unique = named(["id"], keys) or unique
+        if len(unique) == 1:
+            self.assign(unique, DOCUMENT, "an id that tells the rows of each query apart")
+        elif likely:
+            message = f"{self.name}: documents are numbered by row. If one of {likely} is their id, pass doc="
+            warnings.warn(message, stacklevel=2)
+
+    def find_label(self, hints: Hints) -> None:
+        candidates = with_usual_name(LABEL, self.undecided)
+        if hints.labelled and not hints.label:
+            outcomes = [name for name in self.undecided if OUTCOME.fullmatch(plain(name))]
+            rivals = [] if named(["label"], candidates) else outcomes
+            if candidates and len(candidates + rivals) > 1:
+                raise self.ambiguous(candidates + rivals, LABEL, "label")
+            if not candidates and (rating := named(["rating"], self.undecided)):
+                raise FormatError(
+                    f"{self.name}: {rating[0]!r} could be the label or a feature. Name the label with label=, "
+                    f"from the columns {self.undecided}"
+                )
+        if len(candidates) == 1 and not hints.label:
+            self.assign(candidates, LABEL, "a usual name for it")
+        self.leave_out(with_usual_name(LABEL, self.undecided), "its name suggests another label")
+
+    def find_features(self, categories: Sequence[str]) -> None:
+        self.leave_out([name for name in self.undecided if SAVED_INDEX.fullmatch(name)], "a saved row number")
+        for name in filter(ID.fullmatch, self.undecided):
+            self.assign([name], LEFT_OUT, f"an id. To use its frequent values, pass categories=[{name!r}]")
+        query_codes = pd.factorize(query_ids(self.cells, self.having(QUERY)))[0]
+        for name in [name for name in self.cells.header if name not in self.decided]:
+            if name not in categories and self.cells.holds_numbers(name):
+                self.assign([name], NUMBER, GIVEN if name in self.wanted else "it holds numbers")
+            else:
+                self.decided[name] = _text_column(name, self.cells.text(name), query_codes, name in self.wanted)
+
+
+def query_ids(cells: Cells, columns: Sequence[str]) -> np.ndarray:
+    """Each row's query id. Several columns are joined with slashes, and with none all rows are one query."""
+    if not columns:
+        return np.full(len(cells), "1", dtype=object)
+    ids = cells.ids(columns[0])
+    for column in columns[1:]:
+        ids = ids + "/" + cells.ids(column)
+    return ids
+
+
+def _text_column(name: str, text: pd.Series, query_codes: np.ndarray, is_wanted: bool) -> Column:
+    """A category with its frequent values, or else a column to leave out."""
+    rows = pd.DataFrame({"value": text, "query": query_codes})[text != ""]
+    counts = rows.groupby("value")["query"].agg(["size", "nunique"]).sort_values("size", ascending=False, kind="stable")
+    # A value that only one query has can teach nothing about the next query.
+    is_shared = counts["nunique"] >= min(2, query_codes.max() + 1)
+    frequent = counts[is_shared & (counts["size"] >= max(2, len(text) // 1000))].head(MAX_CATEGORIES)
+
+    if is_wanted:
+        frequent = counts.head(MAX_CATEGORIES) if frequent.empty else frequent
+    else:
+        n_words = counts.index.to_series().head(1000).str.count(r"\s+") + 1
+        is_prose = plain(name) in PROSE_NAMES or (len(counts) > MAX_CATEGORIES and n_words.mean() >= 3)
+        if is_prose or frequent["size"].sum() <= 0.1 * len(rows):
+            what = "free text" if is_prose else "text whose values seldom repeat between queries"
+            return Column(name, LEFT_OUT, f"{what}. To use its frequent values, pass categories=[{name!r}]")
+    reason = f"text with {len(counts):,} values, of which {len(frequent)} are frequent enough to be features"
+    return Column(name, CATEGORY, reason, tuple(sorted(frequent.index)))
+
+
+def infer_schema(cells: Cells, name: str, hints: Hints) -> Schema:
+    """The schema of a table that is seen for the first time."""
+    roles = _Roles(cells, name, hints)
+    roles.find_query()
+    if not roles.having(QUERY):
+        raise FormatError(f"{name}: none of the columns {cells.header} is a query id. Call it qid, or pass query=")
+    roles.find_document()
+    roles.find_label(hints)
+    roles.find_features(named(hints.categories, cells.header))
+    schema = Schema.of([roles.decided[column] for column in cells.header])
+    if not schema.feature_names:
+        raise FormatError(f"{name}: none of the columns {cells.header} is a feature")
+    return schema
+
+
+def match_schema(cells: Cells, name: str, hints: Hints, schema: Schema) -> dict[str, list[str]]:
+    """The query, document and label columns of a later table. They are the schema's, unless the user names others.
+
+    Only where the table has neither is a column taken by its usual name, as a model trained on arrays needs.
+    """
+    if absent := [column for column in schema.names(NUMBER, CATEGORY) if not named([column], cells.header)]:
+        raise FormatError(f"{name} lacks the features {absent}. It has {cells.header}")
+    query = named(schema.names(QUERY), cells.header)
+    if not hints.query and 0 < len(query) < len(schema.names(QUERY)):
+        raise FormatError(f"{name}: the query id needs all of the columns {schema.names(QUERY)}")
+    known = hints._replace(
+        query=hints.query or query,
+        doc=hints.doc or named(schema.names(DOCUMENT), cells.header),
+        label=hints.label or schema.names(LABEL),
+        keep=schema.names(NUMBER, CATEGORY),
+    )
+    roles = _Roles(cells, name, known)
+    roles.find_id(QUERY, "query")
+    if schema.names(DOCUMENT):
+        roles.find_id(DOCUMENT, "doc")
+    elif not schema.names(QUERY):
+        roles.find_document()
+
+    expected = {*named([column.name for column in schema.columns], cells.header), *with_usual_name(LABEL, cells.header)}
+    unseen = [column for column in roles.undecided if column not in expected and not SAVED_INDEX.fullmatch(column)]
+    if unseen:
+        warnings.warn(f"{name}: the columns {unseen} were not in the training data, and are ignored", stacklevel=2)
+    return {role: roles.having(role) for role in (QUERY, DOCUMENT, LABEL)}
