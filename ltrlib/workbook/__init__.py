@@ -1,4 +1,4 @@
-"""What turns notebooks into a workbook: checked parameters, saved results, the runner and the command."""
+"""What turns notebooks into a workbook: checked parameters, saved results, the runner and the report."""
 
 from ltrlib.workbook.page import Page, stack
 

@@ -14,9 +14,9 @@ import pytest
 
 import ltrlib
 from ltrlib import plots
+from ltrlib.cli import main
 from ltrlib.core.spreadsheet import read_csv
 from ltrlib.workbook import Page, report, study
-from ltrlib.workbook.command import main
 from ltrlib.workbook.parameters import checked, declared
 
 NOTEBOOKS = sorted(study.SHIPPED.glob("*.ipynb"))
@@ -106,7 +106,7 @@ def test_an_interrupted_run_stops_and_writes_nothing():
     ]
     cells[0].metadata.tags = ["parameters"]
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=nbformat.read(TABLE_2, 4).metadata), "slow.ipynb")
-    process = subprocess.Popen([Path(sys.executable).with_name("ltrlib"), "run", "slow.ipynb"])
+    process = subprocess.Popen([sys.executable, "-m", "ltrlib", "run", "slow.ipynb"])
     while not Path("started").exists() and process.poll() is None:
         time.sleep(0.1)
     process.send_signal(signal.SIGTERM)

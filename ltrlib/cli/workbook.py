@@ -1,19 +1,14 @@
-"""The `ltrlib` command."""
+"""The workbook's commands: run, list and init."""
 
 import argparse
 import shutil
 import signal
-import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 from ltrlib.core import checks
-from ltrlib.workbook import study
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="ltrlib", description="A workbook on learning to rank.")
-    commands = parser.add_subparsers(dest="command", required=True)
+def add_commands(commands: argparse._SubParsersAction) -> None:
     run = commands.add_parser(
         "run", help="execute notebooks and save their results", epilog="`ltrlib list` shows each notebook's parameters."
     )
@@ -21,53 +16,49 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="set a parameter")
     run.add_argument("--out", type=Path, metavar="DIR", help="where results go; by default figures/STUDY")
     run.add_argument("--jobs", type=int, metavar="N", help="notebooks at a time; by default one a core")
+    run.set_defaults(action=_run)
+
     listing = commands.add_parser("list", help="show the notebooks and their parameters")
+    listing.set_defaults(action=_list)
     for command in (run, listing):
         command.add_argument("notebooks", nargs="*", metavar="NOTEBOOK", help="a name, number or file; by default all")
+
     init = commands.add_parser("init", help="copy the notebooks and studies into a folder")
     init.add_argument("folder", type=Path, metavar="DIR")
-    return parser
+    init.set_defaults(action=_init)
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    from ltrlib.workbook import runner, study
+
     path = study.find_study(arguments.study)
     runs = study.plan(path, arguments.notebooks, dict(arguments.p))
-    from ltrlib.workbook.runner import execute
-
     out = arguments.out or Path("figures", path.stem)
+    jobs = None if arguments.jobs is None else checks.whole_number("--jobs", arguments.jobs)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    execute(runs, out, None if arguments.jobs is None else checks.whole_number("--jobs", arguments.jobs))
+    runner.execute(runs, out, jobs)
     print(f"The results are in {out}. Start with {out / 'report.html'}")
 
 
 def _list(arguments: argparse.Namespace) -> None:
-    for notebook in list(map(study.find_notebook, arguments.notebooks)) or sorted(
-        study.workbook_folder().glob("*.ipynb")
-    ):
+    from ltrlib.workbook import study
+
+    named = [study.find_notebook(name) for name in arguments.notebooks]
+    for notebook in named or sorted(study.workbook_folder().glob("*.ipynb")):
         print(notebook.stem)
         for name, parameter in study.parameters_of(notebook).items():
-            print(f"  {name}: {parameter.kind} = {parameter.default}".ljust(52), "", parameter.help)
+            declaration = f"{name}: {parameter.kind} = {parameter.default}"
+            print(f"  {declaration:50}  {parameter.help}")
 
 
 def _init(arguments: argparse.Namespace) -> None:
-    files = [*study.SHIPPED.glob("*.ipynb"), *study.SHIPPED.glob("studies/*.yaml")]
-    copies = {file: arguments.folder / file.relative_to(study.SHIPPED) for file in files}
+    from ltrlib.workbook.study import SHIPPED
+
+    files = [*SHIPPED.glob("*.ipynb"), *SHIPPED.glob("studies/*.yaml")]
+    copies = {file: arguments.folder / file.relative_to(SHIPPED) for file in files}
     if existing := sorted(copy for copy in copies.values() if copy.exists()):
         raise FileExistsError(f"{existing[0]} exists already, so nothing was copied")
     (arguments.folder / "studies").mkdir(parents=True, exist_ok=True)
     for file, copy in copies.items():
         shutil.copyfile(file, copy)
     print(f"The workbook is in {arguments.folder}. There, use `jupyter lab` or `ltrlib run`")
-
-
-def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
-    try:
-        {"run": _run, "list": _list, "init": _init}[arguments.command](arguments)
-    except (ValueError, OSError, RuntimeError) as error:
-        print(f"ltrlib: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("ltrlib: interrupted", file=sys.stderr)
-        return 130
-    return 0
