@@ -6,7 +6,6 @@ Each development collection is the target in turn, with the other three as sourc
 import pandas as pd
 
 import ltrlib
-from ltrlib.rankers import ranksvm
 
 DEVELOPMENT = ("nfcorpus", "cranfield", "cisi", "cacm")
 LABELLED = (3, 6, 13, 25)
@@ -19,7 +18,7 @@ class FixedWeight(ltrlib.RankSVM):
         super().__init__(None, loss, query_level)
         self.weight = weight
 
-    def _fit(self, lists: ranksvm.Lists) -> None:
+    def _fit(self, lists):
         self.C = self.weight * lists.has_pairs.sum() / self._pairs(lists).total_weight
         super()._fit(lists)
 

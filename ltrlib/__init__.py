@@ -11,9 +11,10 @@ from ltrlib.data.simulation import simulate
 from ltrlib.data.trec import write_qrels, write_run
 from ltrlib.experiments.budget import Sweep, sweep
 from ltrlib.experiments.comparison import Report, compare
-from ltrlib.experiments.model import Model, load_model, train
 from ltrlib.experiments.significance import holm
+from ltrlib.experiments.training import train
 from ltrlib.metrics import evaluate, evaluate_run, scorer
+from ltrlib.models.model import Model, load_model
 from ltrlib.rankers.adarank import AdaRank
 from ltrlib.rankers.irsvm import IRSVM
 from ltrlib.rankers.listnet import ListNet

@@ -46,12 +46,15 @@ STYLE: Any = {
 def _styles(names: Sequence) -> dict[Any, dict[str, Any]]:
     families = {name: str(name).split(", ")[0] for name in names}
     taken = {METHODS[family] for family in families.values() if family in METHODS}
-    free, places, styles = (i for i in count() if i not in taken), dict(METHODS), {}
+    free = (i for i in count() if i not in taken)
+    places = dict(METHODS)
+    styles = {}
     for name, family in families.items():
         if family not in places:
             places[family] = next(free) % len(COLOURS)
         variants = [family, *(other for other in names if families[other] == family != str(other))]
-        variant, colour = variants.index(name) if name in variants else 0, COLOURS[places[family]]
+        variant = variants.index(name) if name in variants else 0
+        colour = COLOURS[places[family]]
         styles[name] = {
             "color": colour,
             "marker": MARKERS[places[family]],
@@ -67,7 +70,9 @@ class _Sheet:
 
     def __init__(self, table: Table, by: str | None, panel: str | None, labels: Labels) -> None:
         self.table = table if isinstance(table, pd.DataFrame) else read_csv(table)
-        self.by, self.panel, self.labels = by, panel, labels or {}
+        self.by = by
+        self.panel = panel
+        self.labels = labels or {}
         self.styles = _styles(list(self.table[by].unique()) if by else [""])
         self.handles: dict[Any, Any] = {}
         self.figure = Figure(layout="constrained")
@@ -84,7 +89,8 @@ class _Sheet:
     ) -> Iterator[list[tuple[Axes, pd.DataFrame]]]:
         parts = list(self.table.groupby(self.panel, sort=False)) if self.panel else [("", self.table)]
         columns = 2 if len(parts) == 4 else min(len(parts), 3)
-        rows, width = -(-len(parts) // columns), 4.8 if columns == 1 else 7.0
+        rows = -(-len(parts) // columns)
+        width = 4.8 if columns == 1 else 7.0
         with sns.axes_style("ticks"), sns.plotting_context("paper"), rc_context(STYLE):
             axes = self.figure.subplots(rows, columns, sharey=share_y, squeeze=False).ravel()
             for ax in axes[len(parts) :]:
@@ -141,7 +147,8 @@ def lines(
                     whiskers.set_transform(beside)
             for letter in log:
                 getattr(ax, f"set_{letter}scale")("log")
-                axis, values = getattr(ax, f"{letter}axis"), sheet.table[x if letter == "x" else y]
+                axis = getattr(ax, f"{letter}axis")
+                values = sheet.table[x if letter == "x" else y]
                 axis.set_major_formatter(FuncFormatter(lambda v, _: f"{v:.3g}" if v < 1000 else f"{v:,.0f}"))
                 axis.set_major_locator(LogLocator(2 if values.max() < 50 * values.min() else 10))
                 axis.set_minor_locator(NullLocator())
@@ -164,7 +171,8 @@ def intervals(
 ) -> Figure:
     """A point and its interval for each category `y`. `zero` marks x = 0."""
     sheet = _Sheet(table, by or (y if y == "system" else None), panel, labels)
-    places, n = sheet.categories(y), len(sheet.styles) if by else 1
+    places = sheet.categories(y)
+    n = len(sheet.styles) if by else 1
     with sheet.panels(x, "" if y == "system" else y, note, 0.8 + (0.17 + 0.06 * n) * len(places)) as panels:
         for ax, part in panels:
             if zero:
@@ -187,15 +195,14 @@ def bars(
 ) -> Figure:
     """Bars from zero for each category `x`."""
     sheet = _Sheet(table, by, panel, labels)
-    places, n = sheet.categories(x), len(sheet.styles)
+    places = sheet.categories(x)
+    n = len(sheet.styles)
     with sheet.panels(x, y, note) as panels:
         for ax, part in panels:
             for name, rows, style in sheet.series(part):
                 i = list(sheet.styles).index(name)
-                at, hatch = (
-                    rows[x].map(places) + 0.8 * (i - (n - 1) / 2) / n,
-                    ("", "////", "....")[i % 3 * (len(places) < 9)],
-                )
+                at = rows[x].map(places) + 0.8 * (i - (n - 1) / 2) / n
+                hatch = ("", "////", "....")[i % 3] if len(places) < 9 else ""
                 look = {"color": style["color"], "hatch": hatch, "edgecolor": "white", "linewidth": 0}
                 sheet.handles[name] = ax.bar(at, rows[y], 0.8 / n, **look)
             shown = list(places)[:: -(-len(places) // (13 if panel is None else 7))]

@@ -9,7 +9,7 @@ import yaml
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-FLOW = ["core", "data", "metrics", "losses", "rankers", "transfer", "experiments", "plots", "workbook", "cli"]
+FLOW = ["core", "data", "metrics", "losses", "models", "rankers", "transfer", "experiments", "plots", "workbook", "cli"]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ MAX_FEATURE_ID = 10_000
 MAX_FILE_BYTES = 32 * 2**30
 # Scaling makes a copy, so a larger matrix could be loaded but not used.
 MAX_MATRIX_BYTES = psutil.virtual_memory().total // 2
-MAX_IRSVM_GRADES = 64
 
 
 def check_matrix(source: object, n_rows: int, n_features: int, itemsize: int) -> None:

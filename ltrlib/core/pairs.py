@@ -38,9 +38,9 @@ class Pairs:
     def total_weight(self) -> float:
         return float((self.weights * _block_sizes(self.bounds)).sum())
 
-    def between(self, first_query: int, stop_query: int) -> slice:
+    def between(self, queries: slice) -> slice:
         """The blocks of a range of queries."""
-        return slice(*self.query.searchsorted((first_query, stop_query)))
+        return slice(*self.query.searchsorted((queries.start, queries.stop)))
 
 
 def _block_sizes(bounds: np.ndarray) -> np.ndarray:
@@ -51,7 +51,8 @@ def _block_sizes(bounds: np.ndarray) -> np.ndarray:
 def _cut(y: np.ndarray, starts: np.ndarray, bounds: np.ndarray, pending: np.ndarray) -> int:
     n_blocks = 0
     for q in range(len(starts) - 1):
-        pending[0, 0], pending[0, 1], depth = starts[q], starts[q + 1], 1
+        pending[0, 0], pending[0, 1] = starts[q], starts[q + 1]  # A stack of the ranges that are still to cut.
+        depth = 1
         while depth:
             depth -= 1
             low, high = pending[depth, 0], pending[depth, 1]
@@ -66,5 +67,6 @@ def _cut(y: np.ndarray, starts: np.ndarray, bounds: np.ndarray, pending: np.ndar
             bounds[n_blocks, 2], bounds[n_blocks, 3] = cut, high
             pending[depth, 0], pending[depth, 1] = cut, high
             pending[depth + 1, 0], pending[depth + 1, 1] = low, cut
-            n_blocks, depth = n_blocks + 1, depth + 2
+            n_blocks += 1
+            depth += 2
     return n_blocks

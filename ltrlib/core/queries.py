@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ltrlib.core.compute import kernel
+from ltrlib.core._sorting import sort_groups
 
 
 class Queries:
@@ -45,47 +45,9 @@ def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.repeat(starts - offsets(sizes)[:-1], sizes) + np.arange(sizes.sum())
 
 
-@kernel
-def sort_together(keys: np.ndarray, items: np.ndarray, spare_keys: np.ndarray, spare_items: np.ndarray) -> None:
-    """Stable merge sort of both arrays by `keys`. Unlike argsort, it allocates nothing for each query."""
-    n, run, one = len(keys), 16, np.uint64(1)  # Unsigned indices skip Numba's check for negative ones.
-    for start in range(0, n, run):
-        for i in range(start + 1, min(start + run, n)):
-            at = np.uint64(i)
-            key, item = keys[at], items[at]
-            while at > np.uint64(start) and keys[at - one] > key:
-                keys[at], items[at] = keys[at - one], items[at - one]
-                at -= one
-            keys[at], items[at] = key, item
-    while run < n:
-        for start in range(0, n - run, 2 * run):
-            if keys[start + run - 1] <= keys[start + run]:
-                continue
-            at, right, stop = np.uint64(start), np.uint64(start + run), np.uint64(min(start + 2 * run, n))
-            left, size = np.uint64(0), np.uint64(run)
-            for i in range(run):
-                spare_keys[i], spare_items[i] = keys[at + np.uint64(i)], items[at + np.uint64(i)]
-            while left < size and right < stop:
-                a, b, item_a, item_b = spare_keys[left], keys[right], spare_items[left], items[right]
-                keys[at], items[at] = (b if b < a else a), (item_b if b < a else item_a)
-                right += np.uint64(b < a)
-                left += np.uint64(b >= a)
-                at += one
-            while left < size:
-                keys[at], items[at] = spare_keys[left], spare_items[left]
-                left += one
-                at += one
-        run *= 2
-
-
-@kernel
-def _sort_groups(keys: np.ndarray, rows: np.ndarray, starts: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
-    for q in range(len(starts) - 1):
-        sort_together(keys[starts[q] : starts[q + 1]], rows[starts[q] : starts[q + 1]], a, b)
-
-
 def sort_within(values: np.ndarray, rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """`rows`, with each group put in ascending order of its values. Ties keep their order."""
-    keys, rows = values[rows], rows.copy()
-    _sort_groups(keys, rows, starts, np.empty_like(keys), np.empty_like(rows))
+    keys = values[rows]
+    rows = rows.copy()
+    sort_groups(keys, rows, starts, np.empty_like(keys), np.empty_like(rows))
     return rows

@@ -1,7 +1,7 @@
 """Tables as text, HTML and LaTeX. Users' text stays text in each."""
 
 import html
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -82,3 +82,10 @@ class Table:
             hrules=True,
             position_float="centering",
         )
+
+
+def stack(tables: Mapping[Any, pd.DataFrame], column: str) -> pd.DataFrame:
+    """Tables one under another, with their keys in a new first column."""
+    stacked = pd.concat(tables.values(), ignore_index=True)
+    stacked.insert(0, column, [key for key, table in tables.items() for _ in range(len(table))])
+    return stacked

@@ -103,6 +103,11 @@ class RankingData:
             raise ValueError(f"{self.name} has no labels. For a table, name their column with label=")
         return self.y
 
+    @property
+    def has_pairs(self) -> np.ndarray:
+        """For each query, whether it has two different labels."""
+        return self.queries.reduce(np.minimum, self.labels) < self.queries.reduce(np.maximum, self.labels)
+
     def take(self, rows: ArrayLike) -> "RankingData":
         """Some rows, by position or mask."""
         at = np.asarray(rows)

@@ -4,18 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ltrlib.core import checks
+from ltrlib.core.labels import Relevance
+from ltrlib.core.table import stack
 from ltrlib.data.folds import shuffled
+from ltrlib.experiments.experiment import Experiment
+from ltrlib.experiments.leaks import check_metrics_can_change
 from ltrlib.experiments.parallel import Workers, run_jobs
-from ltrlib.experiments.significance import mean_interval, paired_tests
-from ltrlib.experiments.trial import Trial
+from ltrlib.experiments.significance import TIE, mean_interval, paired_tests
 from ltrlib.metrics.evaluation import DEFAULT_METRICS, metric_names
-from ltrlib.metrics.judge import Judge
+from ltrlib.metrics.evaluator import Evaluator
 from ltrlib.rankers.base import NothingToLearn
 
 FRACTIONS = (0.05, 0.1, 0.2, 0.4, 0.7, 1.0)
@@ -26,7 +29,8 @@ N_RESAMPLES = 1000
 class Sweep:
     """What `sweep` found. `values` is indexed by system, fraction, draw, test query and metric.
 
-    `labelled` has the number of labelled queries at each fraction, averaged over the folds.
+    `labelled` has the number of labelled queries at each fraction, averaged over the folds. `relevance` says
+    which labels counted as relevant, and names NDCG's gain.
     """
 
     values: np.ndarray
@@ -35,6 +39,7 @@ class Sweep:
     labelled: np.ndarray
     qid: np.ndarray
     metrics: list[str]
+    relevance: Relevance
 
     @cached_property
     def per_query(self) -> pd.DataFrame:
@@ -68,7 +73,7 @@ class Sweep:
             fraction: paired_tests(rows, metric_names(metrics or self.metrics), pairs)
             for fraction, rows in self.per_query.groupby("fraction")
         }
-        return pd.concat(tests, names=["fraction", None]).reset_index(level=0).reset_index(drop=True)
+        return stack(tests, "fraction")
 
     def test_against_more(self, system: str, baseline: str, times: float, metric: str = "ndcg@10") -> pd.DataFrame:
         """Test `system` against `baseline` with `times` the labels, wherever the sweep has both fractions."""
@@ -83,33 +88,62 @@ class Sweep:
     def efficiency(self, baseline: str | None = None, metric: str = "ndcg@10") -> pd.DataFrame:
         """How many times the labels the baseline needs to match each system, with a 95% bootstrap interval.
 
-        The baseline's curve is made never to fall and is interpolated in the logarithm of the labels.
-        Where the match lies outside the sweep, `bound` says that the figure is "at least" or "at most".
+        That is the fewest labels at which the baseline's curve reaches the system's mean. The curve is made never
+        to fall, and is interpolated in the logarithm of the labels. Where the match lies outside the sweep, `bound`
+        says that the figure is "at least" or "at most". A flat curve gives no figure.
         """
-        first = self.systems.index(checks.one_of("baseline", baseline or self.systems[0], self.systems))
+        base = self.systems.index(checks.one_of("baseline", baseline or self.systems[0], self.systems))
         values = self.values[..., self.metrics.index(checks.one_of("metric", metric, self.metrics))]
-        rng, (n_draws, n_queries) = np.random.default_rng(0), values.shape[2:]
-        means = [values.mean(axis=(2, 3))]
+        means = values.mean(axis=(2, 3))
+        needed = self._labels_needed(means, base)
+
+        rng = np.random.default_rng(0)
+        resampled = []
         for _ in range(N_RESAMPLES):
-            draws, queries = (np.bincount(rng.integers(n, size=n), minlength=n) / n for n in (n_draws, n_queries))
-            means.append(values @ queries @ draws)
-        curves = [np.maximum.accumulate(mean[first]) for mean in means]
-        needed = np.exp([np.interp(m, curve, np.log(self.labelled)) for m, curve in zip(means, curves, strict=True)])
-        low, high = np.quantile(needed[1:] / self.labelled, (0.025, 0.975), axis=0)
+            draws, queries = (np.bincount(rng.integers(n, size=n), minlength=n) / n for n in values.shape[2:])
+            resampled.append(self._labels_needed(values @ queries @ draws, base))
+        low, high = np.quantile(np.array(resampled) / self.labelled, (0.025, 0.975), axis=0)
+
+        is_above = means > means[base].max() + TIE
+        is_below = means < means[base, 0] - TIE
         columns = {
-            "labelled queries": np.broadcast_to(self.labelled, low.shape),
-            "baseline needs": needed[0],
-            "efficiency": needed[0] / self.labelled,
+            "labelled queries": np.broadcast_to(self.labelled, means.shape),
+            "baseline needs": needed,
+            "efficiency": needed / self.labelled,
             "low": low,
             "high": high,
-            "bound": np.select([means[0] > curves[0][-1], means[0] < curves[0][0]], ["at least", "at most"], ""),
+            "bound": np.select([is_above, is_below], ["at least", "at most"], ""),
         }
         index = pd.MultiIndex.from_product((self.systems, self.fractions), names=("system", "fraction"))
         table = pd.DataFrame({name: column.ravel() for name, column in columns.items()}, index)
-        return table.drop(self.systems[first], level="system").reset_index()
+        if np.ptp(means[base]) < TIE:
+            table[["baseline needs", "efficiency", "low", "high"]] = np.nan
+        return table.drop(self.systems[base], level="system").reset_index()
+
+    def _labels_needed(self, means: np.ndarray, base: int) -> np.ndarray:
+        # Tilting the curve up a little makes a mean that equals a flat stretch meet it at its start.
+        curve = np.maximum.accumulate(means[base]) + TIE * np.arange(1, len(self.labelled) + 1)
+        return np.exp(np.interp(means, curve, np.log(self.labelled)))
 
     def __repr__(self) -> str:
-        return self.summary.to_string(index=False, float_format="%.4f")
+        return f"Here {self.relevance}.\n{self.summary.to_string(index=False, float_format='%.4f')}"
+
+
+class _Fit(NamedTuple):
+    """One system, on the first `n_labelled` training queries of one draw of one fold."""
+
+    system: str
+    fold: int
+    draw: int
+    n_labelled: int
+
+
+class _FoldPlan(NamedTuple):
+    """A fold's training queries in each draw's order, and its test rows with their evaluator."""
+
+    draws: list[np.ndarray]
+    test_rows: np.ndarray
+    evaluator: Evaluator
 
 
 def sweep(
@@ -120,6 +154,10 @@ def sweep(
     n_draws: int = 10,
     seed: int = 0,
     workers: Workers = None,
+    *,
+    scaling: str | None = None,
+    relevant: float | None = None,
+    gain: str | None = None,
 ) -> Sweep:
     """Train on random shares of each fold's training queries, and test on the fold's test queries.
 
@@ -128,44 +166,54 @@ def sweep(
 
     Parameters
     ----------
-    systems, data, metrics, workers
+    systems, data, metrics, workers, scaling, relevant, gain
         As in `compare`. Metrics use the default convention.
     fractions
         Shares from above 0 to 1. Each is rounded to whole queries, and to at least one.
     n_draws, seed
         How many draws to make, and their seed.
     """
-    shares = sorted({checks.positive("each fraction", f) for f in np.atleast_1d(fractions).tolist()})
+    shares = sorted({checks.positive("each fraction", share) for share in np.atleast_1d(fractions).tolist()})
     if not shares or shares[-1] > 1:
         raise ValueError(f"fractions must be above 0 and at most 1, not {fractions!r}")
-    names, trial, draws = metric_names(metrics), Trial(systems, data), range(checks.whole_number("n_draws", n_draws))
-    folds = trial.data.fold_ids(seed=checks.whole_number("seed", seed, 0))
+    draws = range(checks.whole_number("n_draws", n_draws))
+    names = metric_names(metrics)
+    experiment = Experiment(systems, data, scaling)
+    data = experiment.data
+    relevance = Relevance.of(data.labels, relevant, gain)
+
+    def evaluator_of(rows: np.ndarray | slice) -> Evaluator:
+        return Evaluator(data.y[rows], data.qid[rows], names, relevant=relevance.threshold, gain=relevance.gain)
+
+    check_metrics_can_change(evaluator_of(slice(None)), names, data.name)
+    folds = data.fold_ids(seed=checks.whole_number("seed", seed, 0))
     sizes = np.array([[max(1, round(share * len(fold.train))) for share in shares] for fold in folds])
-    tests = []
-    for fold in folds:
-        rows = trial.data.rows_of(fold.test)
-        tests.append((rows, Judge(trial.data.y[rows], trial.data.qid[rows], names)))
-    orders = [[shuffled(fold.train, [seed, i, draw]) for draw in draws] for i, fold in enumerate(folds)]
+    plans = []
+    for i, fold in enumerate(folds):
+        rows = data.rows_of(fold.test)
+        plans.append(_FoldPlan([shuffled(fold.train, [seed, i, draw]) for draw in draws], rows, evaluator_of(rows)))
 
-    def job(system: str, f: int, draw: int, i: int) -> tuple[str, int, int, int]:
-        """Equal fits get equal jobs, and run once."""
-        size = sizes[i, f] if getattr(trial.systems[system], "reads_labels", True) else len(folds[i].train)
-        return system, i, draw if size < len(folds[i].train) else 0, size
+    def fit_for(system: str, share: int, draw: int, fold: int) -> _Fit:
+        """With all the labels, or with no need of them, every draw is the same fit, which runs once."""
+        n_all = len(folds[fold].train)
+        if sizes[fold, share] == n_all or not experiment.systems[system].ranker.reads_labels:
+            return _Fit(system, fold, 0, n_all)
+        return _Fit(system, fold, draw, sizes[fold, share])
 
-    wanted = [job(*cell) for cell in product(systems, range(len(shares)), draws, range(len(folds)))]
-    jobs = list(dict.fromkeys(wanted))
-    results = dict(zip(jobs, run_jobs(_test, (trial, orders, tests), jobs, workers, trial.data.X.size), strict=True))
-    values = np.concatenate([results[one] for one in wanted]).reshape(
-        len(systems), len(shares), n_draws, -1, len(names)
-    )
-    qid = np.concatenate([judge.queries.ids for _, judge in tests])
-    return Sweep(values, list(systems), shares, sizes.mean(axis=0), qid, names)
+    wanted = [fit_for(*cell) for cell in product(systems, range(len(shares)), draws, range(len(folds)))]
+    fits = list(dict.fromkeys(wanted))
+    results = dict(zip(fits, run_jobs(_test, (experiment, plans), fits, workers, data.X.size), strict=True))
+    qid = np.concatenate([plan.evaluator.queries.ids for plan in plans])
+    shape = len(systems), len(shares), n_draws, len(qid), len(names)
+    values = np.concatenate([results[fit] for fit in wanted]).reshape(shape)
+    return Sweep(values, list(systems), shares, sizes.mean(axis=0), qid, names, relevance)
 
 
-def _test(shared: tuple[Trial, list, list], job: tuple[str, int, int, int]) -> np.ndarray:
-    (trial, orders, tests), (system, fold, draw, size) = shared, job
-    rows, judge = tests[fold]
+def _test(shared: tuple[Experiment, list[_FoldPlan]], fit: _Fit) -> np.ndarray:
+    experiment, plans = shared
+    plan = plans[fit.fold]
     try:
-        return judge(trial.fit(system, orders[fold][draw][:size])[0].predict(trial.data.X[rows]))
+        model = experiment.fit(fit.system, plan.draws[fit.draw][: fit.n_labelled], {})
     except NothingToLearn:
-        return judge(np.zeros(len(rows)))
+        return plan.evaluator(np.zeros(len(plan.test_rows)))
+    return plan.evaluator(experiment.predict(model, plan.test_rows))

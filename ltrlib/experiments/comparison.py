@@ -1,22 +1,28 @@
 """`compare`: systems side by side on held-out queries."""
 
-import html
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ltrlib.core import checks
+from ltrlib.core.labels import Relevance
+from ltrlib.core.table import Table, captioned, stack
 from ltrlib.data.folds import Fold
 from ltrlib.data.ranking_data import RankingData
-from ltrlib.experiments.parallel import Workers
+from ltrlib.experiments.experiment import Experiment
+from ltrlib.experiments.leaks import check_metrics_can_change
+from ltrlib.experiments.parallel import Workers, run_jobs
 from ltrlib.experiments.significance import mean_interval, paired_tests
-from ltrlib.experiments.trial import Trial, best, held_out_rows
+from ltrlib.experiments.tuning import Grid, Objective, first_best
 from ltrlib.metrics.evaluation import DEFAULT_METRICS, metric_names
-from ltrlib.metrics.judge import Judge
+from ltrlib.metrics.evaluator import Evaluator, relevance_under
+from ltrlib.models.model import Model
 from ltrlib.rankers.base import NothingToLearn
 
 
@@ -29,23 +35,32 @@ class Report:
     per_query
         A row for each system and test query, with its fold and a column a metric.
     chosen
-        For each system and fold, the tuned settings and the first metric on the validation queries.
-    rankers, scores
-        By system: the ranker fitted in each fold, and each row's held-out score (NaN if never tested).
+        For each system and fold: the first metric on the validation queries, how many settings were tried,
+        and the ones that won.
+    models, scores
+        By system: the model fitted in each fold, and each row's held-out score (NaN if never tested).
     data, folds
-        The scaled data, and each fold's query ids.
+        The data, and each fold's query ids.
+    relevance
+        Which labels counted as relevant, and NDCG's gain.
     """
 
     per_query: pd.DataFrame
     chosen: pd.DataFrame
-    rankers: dict[str, list]
+    models: dict[str, list[Model]]
     scores: dict[str, np.ndarray]
     data: RankingData
     folds: Sequence[Fold]
     metrics: list[str]
     baseline: str
     convention: str
+    relevance: Relevance
     queries_without_relevant: int
+
+    @property
+    def rankers(self) -> dict[str, list]:
+        """By system, the ranker fitted in each fold."""
+        return {system: [model.ranker for model in models] for system, models in self.models.items()}
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -58,7 +73,7 @@ class Report:
     @cached_property
     def tests(self) -> pd.DataFrame:
         """Each system against the baseline: the difference, its 95% interval, wins and losses, and p."""
-        return self.test([(system, self.baseline) for system in self.rankers if system != self.baseline])
+        return self.test([(system, self.baseline) for system in self.models if system != self.baseline])
 
     def test(self, pairs: Sequence[tuple[str, str]], metrics: str | Sequence[str] | None = None) -> pd.DataFrame:
         """As `tests`, for any (system, baseline) pairs. They are one Holm family for each metric."""
@@ -67,9 +82,9 @@ class Report:
     def choose(self, system: str | None = None) -> str:
         """The name of the system that did best on the validation queries, unless one is given."""
         if system is not None:
-            return checks.one_of("system", system, self.rankers)
+            return checks.one_of("system", system, self.models)
         means = self.chosen.groupby("system", sort=False)["validation"].mean()
-        return means.index[best(means.to_numpy())]
+        return means.index[first_best(means.to_numpy())]
 
     def intervals(self) -> pd.DataFrame:
         """Each system's mean of each metric, with its 95% interval over queries."""
@@ -80,22 +95,30 @@ class Report:
         ]
         return pd.DataFrame(rows, columns=["system", "metric", "mean", "low", "high"])
 
-    def _heading(self) -> str:
-        return (
-            f"{self.data.name}, {self.convention} convention. Test queries: {self.per_query['qid'].nunique()}, "
-            f"of which {self.queries_without_relevant} with nothing relevant. p is against {self.baseline}, after Holm."
+    def conditions(self) -> str:
+        """What a reader must know beside the means."""
+        n_queries = self.per_query["qid"].nunique()
+        text = (
+            f"Means over the {n_queries:,} test queries of {self.data.name}, of which {self.queries_without_relevant:,}"
+            f" have nothing relevant and count. In the {self.convention} convention here, {self.relevance}."
         )
+        n_tried = self.chosen.groupby("system", sort=False)["settings tried"].max()
+        if untuned := list(map(str, n_tried.index[n_tried == 1])):
+            text += f" Not tuned: {'; '.join(untuned)}."
+        return text
 
-    def _overview(self) -> pd.DataFrame:
+    def _overview(self) -> tuple[str, pd.DataFrame]:
         p = self.tests.pivot(index="system", columns="metric", values="p_holm").reindex(columns=self.metrics)
-        return self.summary.join(p.add_prefix("p: "))
+        caption = f"{self.conditions()} p is against {self.baseline}, after Holm's correction."
+        return caption, self.summary.join(p.add_prefix("p: "))
 
     def __repr__(self) -> str:
-        return f"{self._heading()}\n{self._overview().to_string(float_format='%.4f', na_rep='')}"
+        caption, table = self._overview()
+        return f"{textwrap.fill(caption, 100)}\n{table.to_string(float_format='%.4f', na_rep='')}"
 
     def _repr_html_(self) -> str:
-        table = self._overview().to_html(float_format="%.4f", na_rep="", index_names=False)
-        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{html.escape(self._heading())}</p>{table}</div>'
+        caption, table = self._overview()
+        return captioned(caption, Table(table.reset_index()).html())
 
 
 def compare(
@@ -107,17 +130,22 @@ def compare(
     n_folds: int | None = None,
     seed: int = 0,
     workers: Workers = None,
+    *,
+    scaling: str | None = None,
+    grids: Mapping[str, Grid] | None = None,
+    relevant: float | None = None,
+    gain: str | None = None,
 ) -> Report:
-    """Scale features per query, then in each fold train, tune on the validation queries, and test.
+    """In each fold, scale the features, train, tune on the validation queries, and test.
 
     Parameters
     ----------
     systems
-        Rankers by name. Only what they leave unset is tuned. Any object with `fit(X, y, qid)` and
-        `predict(X)` will do.
+        Rankers by name. Only what they leave unset is tuned. Any object with `fit` and `predict` will do,
+        LightGBM's, XGBoost's and CatBoost's rankers included.
     data
         A RankingData, or anything that `load` takes.
-    metrics, convention
+    metrics, convention, relevant, gain
         As in `evaluate`. Tuning uses the first metric, in the default convention.
     baseline
         The system that the others are tested against. If unset, the first.
@@ -125,32 +153,70 @@ def compare(
         As in `RankingData.folds`.
     workers
         A number of processes, or a Dask scheduler's address. If unset, all cores once the work proves long.
+    scaling
+        "query" scales each feature within each query, "global" by constants from the training rows, and "both"
+        gives both copies. If unset, linear rankers and RankBoost get "query", and all others "both".
+    grids
+        By system, more settings to tune, such as `{"LightGBM": {"num_leaves": [7, 31]}}`.
     """
-    names, trial = metric_names(metrics), Trial(systems, data)
+    names = metric_names(metrics)
+    experiment = Experiment(systems, data, scaling, grids)
+    data = experiment.data
     baseline = checks.one_of("baseline", next(iter(systems)) if baseline is None else baseline, systems)
-    data, folds = trial.data, trial.data.fold_ids(n_folds, seed)
-    tested, fold_rows = held_out_rows(data, folds)
-    judge = Judge(data.y[tested], data.qid[tested], names, convention, data.doc_id[tested])
-    fold_of = {qid: number for number, fold in enumerate(folds, 1) for qid in fold.test}
-    queries = {"fold": [fold_of[qid] for qid in judge.queries.ids], "qid": judge.queries.ids}
+    folds = data.fold_ids(n_folds, seed)
+    _check_there_is_something_to_learn(experiment, folds)
 
+    test_rows = [data.rows_of(fold.test) for fold in folds]
+    tested = np.sort(np.concatenate(test_rows))
+    relevance = relevance_under(convention, data.labels, relevant, gain)
+    evaluator = Evaluator(data.y[tested], data.qid[tested], names, convention, data.doc_id[tested], *relevance)
+    check_metrics_can_change(evaluator, names, data.name)
+
+    objective = Objective(names[0], relevant, gain)
+    cases = list(product(systems, range(len(folds))))
+    winners = run_jobs(_tune, experiment, [(system, folds[i], objective) for system, i in cases], workers, data.X.size)
+
+    models: dict[str, list[Model]] = {system: [] for system in systems}
+    scores = {system: np.full(len(data), np.nan) for system in systems}
+    chosen = []
+    for (system, i), (model, outcome) in zip(cases, winners, strict=True):
+        models[system].append(model)
+        scores[system][test_rows[i]] = experiment.predict(model, test_rows[i])
+        chosen.append({"system": system, "fold": i + 1, **outcome, **model.chosen})
+
+    fold_of = {qid: number for number, fold in enumerate(folds, 1) for qid in fold.test}
+    queries = pd.DataFrame({"fold": [fold_of[qid] for qid in evaluator.queries.ids], "qid": evaluator.queries.ids})
+    tables = {
+        system: queries.join(pd.DataFrame(evaluator(scores[system][tested]), columns=names)) for system in systems
+    }
+    return Report(
+        per_query=stack(tables, "system"),
+        chosen=pd.DataFrame(chosen),
+        models=models,
+        scores=scores,
+        data=data,
+        folds=folds,
+        metrics=names,
+        baseline=baseline,
+        convention=convention,
+        relevance=relevance,
+        queries_without_relevant=int((evaluator.n_relevant == 0).sum()),
+    )
+
+
+def _check_there_is_something_to_learn(experiment: Experiment, folds: Sequence[Fold]) -> None:
+    data = experiment.data
     for number, fold in enumerate(folds, 1):
-        if not trial.lists.select(fold.train).has_pairs.any():
+        if not experiment.has_pairs(fold.train):
             raise NothingToLearn(
                 f"{data.name}: all labels are equal within every training query of fold {number}. "
-                f"Only {trial.lists.has_pairs.sum()} of its {len(data.queries)} queries have two different labels"
+                f"Only {data.has_pairs.sum()} of its {len(data.queries)} queries have two different labels"
             )
 
-    cases = [(system, fold, trial.grid(system, fold.train)) for system in systems for fold in folds]
-    candidates = iter(trial.validate(cases, names[0], workers))
-    rankers, scores, chosen, tables = {}, {}, [], []
-    for system in systems:
-        winners = [found[best([c.validation for c in found])] for found in (next(candidates) for _ in folds)]
-        rankers[system], scores[system] = [winner.ranker for winner in winners], np.full(len(data), np.nan)
-        for number, (winner, rows) in enumerate(zip(winners, fold_rows, strict=True), 1):
-            scores[system][rows] = winner.ranker.predict(data.X[rows])
-            chosen.append({"system": system, "fold": number, "validation": winner.validation, **winner.settings})
-        values = dict(zip(names, judge(scores[system][tested]).T, strict=True))
-        tables.append(pd.DataFrame({"system": system, **queries, **values}))
-    per_query, n_empty = pd.concat(tables, ignore_index=True), int((judge.n_relevant == 0).sum())
-    return Report(per_query, pd.DataFrame(chosen), rankers, scores, data, folds, names, baseline, convention, n_empty)
+
+def _tune(experiment: Experiment, job: tuple[str, Fold, Objective]) -> tuple[Model, dict[str, float]]:
+    """The model that does best on a fold's validation queries, and how it won."""
+    scaling, candidates = experiment.candidates(*job)
+    winner = candidates[first_best([candidate.validation for candidate in candidates])]
+    model = experiment.model(job[0], winner.ranker, scaling, winner.settings)
+    return model, {"validation": winner.validation, "settings tried": len(candidates)}

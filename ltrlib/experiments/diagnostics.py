@@ -14,8 +14,8 @@ from ltrlib.data.ranking_data import RankingData
 from ltrlib.experiments.comparison import Report
 from ltrlib.experiments.significance import mean_interval
 from ltrlib.metrics.evaluation import evaluate
-from ltrlib.metrics.judge import Judge
-from ltrlib.rankers.base import IterativeRanker
+from ltrlib.metrics.evaluator import Evaluator
+from ltrlib.rankers.iterative import IterativeRanker
 from ltrlib.transfer.selection import directions
 from ltrlib.transfer.transrank import TransRank
 
@@ -23,7 +23,8 @@ from ltrlib.transfer.transrank import TransRank
 def concentration(data: RankingData) -> pd.DataFrame:
     """The percentage of all queries, documents and pairs that the longest queries hold."""
     pairs = evaluate(data.labels, data.labels, data.qid, "pairs")["pairs"].to_numpy()
-    order, percent = np.lexsort((-pairs, -data.queries.sizes)), np.arange(0, 101, 5)
+    order = np.lexsort((-pairs, -data.queries.sizes))
+    percent = np.arange(0, 101, 5)
     counts = {"pairs": pairs, "documents": data.queries.sizes, "queries": np.ones(len(pairs))}
     shares = {
         unit: np.interp(percent / 100 * len(n), np.arange(len(n) + 1), np.append(0, n[order].cumsum()) / n.sum())
@@ -86,25 +87,42 @@ def query_differences(report: Report, system: str, others: Sequence[str], metric
 
 
 def feature_importance(report: Report, system: str, metric: str = "ndcg@10", seed: int = 0) -> pd.DataFrame:
-    """The drop in the held-out metric when a feature is shuffled within each query, largest first.
+    """The drop in the held-out metric when a column is shuffled within each query, largest first.
 
-    A feature that others can replace shows little drop, however good it is alone.
+    A column that others can replace shows little drop, however good it is alone. One that is constant within
+    queries shows none.
     """
-    rng, drops = np.random.default_rng(seed), []
-    for fold, ranker in zip(report.folds, report.rankers[system], strict=True):
-        test = report.data.select(fold.test)
-        judge, order, X = Judge(test.y, test.qid, [metric]), test.queries.order, test.X
-        mixed, intact = sort_within(rng.random(len(X)), order, test.queries.starts), judge(ranker.predict(X))
-        for f in progress(range(X.shape[1]), "Shuffling features"):
-            column = X[:, f].copy()
-            X[order, f] = column[mixed]
-            drops.append(
-                pd.DataFrame({"feature": test.feature_names[f], "drop": (intact - judge(ranker.predict(X)))[:, 0]})
-            )
-            X[:, f] = column
-    rows = [(name, *mean_interval(part.to_numpy())) for name, part in pd.concat(drops).groupby("feature")["drop"]]
+    rng = np.random.default_rng(seed)
+    data = report.data
+    names = pd.Index(data.feature_names)
+    columns = {one.name: names.get_indexer(one.feature_names) for one in data.schema.columns if one.feature_names}
+    drops: dict[str, list[np.ndarray]] = {name: [] for name in columns}
+    for fold, model in zip(report.folds, report.models[system], strict=True):
+        test = data.select(fold.test)
+        evaluator = Evaluator(test.y, test.qid, [metric], "default", None, *report.relevance)
+        X = model.scaling.apply(test.X, test.queries)
+        before = evaluator(model.scorer.predict(X))[:, 0]
+        partner = np.empty(len(X), dtype=np.int64)
+        partner[test.queries.order] = sort_within(rng.random(len(X)), test.queries.order, test.queries.starts)
+        for name, features in progress(columns.items(), "Shuffling features"):
+            copies = np.concatenate([features + copy * len(names) for copy in range(model.scaling.n_copies)])
+            intact = X[:, copies]
+            X[:, copies] = intact[partner]
+            drops[name].append(before - evaluator(model.scorer.predict(X))[:, 0])
+            X[:, copies] = intact
+    rows = [(name, *mean_interval(np.concatenate(by_fold))) for name, by_fold in drops.items()]
     table = pd.DataFrame(rows, columns=["feature", "drop", "low", "high"])
     return table.sort_values("drop", ascending=False, kind="stable", ignore_index=True)
+
+
+def single_features(report: Report, system: str) -> pd.DataFrame:
+    """Which feature a `SingleFeature` system ranked by, in which direction, and in how many folds."""
+    rows = []
+    for model in report.models[system]:
+        feature = model.ranker.feature_
+        name = model.scaling.column_names(model.feature_names)[feature]
+        rows.append((name, "highest first" if model.ranker.coef_[feature] > 0 else "lowest first"))
+    return pd.DataFrame(rows, columns=["feature", "order"]).value_counts().reset_index(name="folds")
 
 
 def worst_queries(report: Report, system: str, metric: str = "ndcg@10", n: int = 10) -> pd.DataFrame:
@@ -112,7 +130,7 @@ def worst_queries(report: Report, system: str, metric: str = "ndcg@10", n: int =
     data = report.data
     counts = {
         "documents": data.queries.sizes,
-        "relevant": np.bincount(data.queries.codes[data.y >= 1], minlength=len(data.queries)),
+        "relevant": np.bincount(data.queries.codes[data.y >= report.relevance.threshold], minlength=len(data.queries)),
     }
     rows = report.per_query.loc[report.per_query["system"] == system, ["qid", metric]]
     table = rows.join(pd.DataFrame(counts, data.queries.ids), on="qid")
@@ -124,8 +142,7 @@ def direction_plane(data: RankingData, ids: Sequence[str] = ()) -> pd.DataFrame:
 
     The first direction is the horizontal axis. By default, the queries are the first two that have a pair.
     """
-    ordered = data.queries.reduce(np.minimum, data.labels) < data.queries.reduce(np.maximum, data.labels)
-    ids = list(ids) or list(data.queries.ids[ordered][:2])
+    ids = list(ids) or list(data.queries.ids[data.has_pairs][:2])
     queries = [data.select([qid]) for qid in ids]
     if len(ids) != 2 or any(np.ptp(query.y) == 0 for query in queries):
         raise ValueError(f"name two queries that each have two different labels, not {ids}")
@@ -141,7 +158,7 @@ def direction_plane(data: RankingData, ids: Sequence[str] = ()) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def spoiled(data: RankingData, how: str, seed: int = 0) -> RankingData:
+def mislabelled(data: RankingData, how: str, seed: int = 0) -> RankingData:
     """A misleading source: its labels "reversed", or "random", which shuffles them."""
     labels = {"reversed": data.labels.max() - data.y, "random": np.random.default_rng(seed).permutation(data.y)}
     return replace(data, y=labels[how], name=f"{data.name}, {how}")

@@ -35,7 +35,8 @@ def ranking_with_errors(n_documents: int, n_wrong: int) -> np.ndarray:
     n_pairs = checks.whole_number("a query's size", n_documents, 2) * (n_documents - 1) // 2
     if checks.whole_number("a number of errors", n_wrong, 0) > n_pairs:
         raise ValueError(f"{n_documents} documents make {n_pairs} pairs, so {n_wrong} cannot be wrong")
-    waiting, ranked = list(range(n_documents - 1, -1, -1)), []
+    waiting = list(range(n_documents - 1, -1, -1))
+    ranked = []
     while waiting:
         skipped = min(n_wrong, len(waiting) - 1)
         ranked.append(waiting.pop(skipped))
@@ -45,7 +46,8 @@ def ranking_with_errors(n_documents: int, n_wrong: int) -> np.ndarray:
 
 def accuracies(sizes: Sequence[int], cases: Sequence[Sequence[int]]) -> pd.DataFrame:
     """The paper's Table 2. Each case gives the number of wrong pairs in each query."""
-    rows, qid = {}, np.repeat(np.arange(len(sizes)), sizes)
+    qid = np.repeat(np.arange(len(sizes)), [checks.whole_number("a query's size", size, 2) for size in sizes])
+    rows = {}
     for number, errors in enumerate(cases, 1):
         if len(errors) != len(sizes):
             raise ValueError(f"case {number} needs a number of errors for each of {len(sizes)} queries, not {errors}")
@@ -66,18 +68,21 @@ def _measure(functions: Mapping[str, Loss], x: str, lists: Mapping) -> pd.DataFr
 
 def by_length(functions: Mapping[str, Loss], copies: Sequence[int] = (1, 2, 4, 8, 16, 32)) -> pd.DataFrame:
     """Property 1. One flawed list of four, with each document repeated. Values are relative to the first."""
-    y, scores = np.array([2, 1, 0, 0]), np.array([0.5, 1.0, 0.7, 0.1])
+    y = np.array([2, 1, 0, 0])
+    scores = np.array([0.5, 1.0, 0.7, 0.1])
     table = _measure(functions, "documents", {4 * n: (y.repeat(n), scores.repeat(n)) for n in copies})
     return table.assign(value=table["value"] / table.groupby("loss")["value"].transform("first"))
 
 
 def by_position(functions: Mapping[str, Loss], n_documents: int = 8) -> pd.DataFrame:
     """Property 2. The extra loss when a perfect ranking swaps two documents, relative to the largest."""
-    y, tables = np.arange(checks.whole_number("n_documents", n_documents, 3))[::-1], []
+    y = np.arange(checks.whole_number("n_documents", n_documents, 3))[::-1]
+    tables = []
     for error, last in (("swapped with the last", True), ("swapped with the next", False)):
         lists = {}
         for rank in range(1, n_documents):
-            scores, pair = y.copy(), [rank - 1, -1 if last else rank]
+            pair = [rank - 1, -1 if last else rank]
+            scores = y.copy()
             scores[pair] = scores[pair[::-1]]
             lists[rank] = y, scores
         table = _measure(functions, "rank", lists)

@@ -19,7 +19,8 @@ def holm(p_values: ArrayLike) -> np.ndarray:
     array([0.03, 0.06, 0.06])
     """
     p = np.asarray(p_values, dtype=np.float64)
-    order, corrected = np.argsort(p), np.empty(len(p))
+    order = np.argsort(p)
+    corrected = np.empty(len(p))
     corrected[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)))
     return corrected
 
@@ -37,7 +38,8 @@ def paired_tests(per_query: pd.DataFrame, metrics: Sequence[str], pairs: Sequenc
 
     `per_query` has the columns system, qid and the metrics. The intervals are not corrected.
     """
-    wide, rows = per_query.pivot(index="qid", columns="system", values=list(metrics)), []
+    wide = per_query.pivot(index="qid", columns="system", values=list(metrics))
+    rows = []
     for metric in metrics:
         for system, baseline in pairs:
             gaps = (wide[metric, system] - wide[metric, baseline]).dropna().to_numpy()
@@ -55,4 +57,6 @@ def paired_tests(per_query: pd.DataFrame, metrics: Sequence[str], pairs: Sequenc
 
 def verdict(difference: float, p: float) -> str:
     """On the claim that the difference is above 0."""
-    return "not significant" if not p < ALPHA else "supported" if difference > 0 else "contradicted"
+    if not p < ALPHA:
+        return "not significant"
+    return "supported" if difference > 0 else "contradicted"

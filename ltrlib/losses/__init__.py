@@ -1,6 +1,6 @@
 """The losses, as functions of labels, scores and optional query ids. Each returns the sum over queries.
 
-They run the same compiled loops as the rankers. With o = s_i - s_j for a pair in which i is preferred:
+With o = s_i - s_j for a pair in which i is preferred:
 
 >>> ranksvm([2, 1, 0], [0.0, 0.5, -1.0])  # o is -0.5, 1 and 1.5
 1.5
@@ -16,13 +16,14 @@ from ltrlib.core.pairs import Pairs
 from ltrlib.core.queries import Queries, sort_within
 from ltrlib.losses.hinge import Hinge
 from ltrlib.losses.listwise import centred, cosine_of, ground_truth, top_one
-from ltrlib.losses.pairwise import exponential, logistic
+from ltrlib.losses.pairwise import logistic
 
 __all__ = ["listnet", "pointwise", "rankboost", "rankcosine", "ranknet", "ranksvm"]
 
 
 def _grouped(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None) -> tuple[np.ndarray, ...]:
-    y, scores = checks.labels(y), checks.finite_column("scores", scores)
+    y = checks.labels(y)
+    scores = checks.finite_column("scores", scores)
     checks.same_length(y=y, scores=scores, qid=qid)
     queries = Queries(np.zeros(len(y)) if qid is None else qid)
     rows = sort_within(y, queries.order, queries.starts)
@@ -38,14 +39,18 @@ def pointwise(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None) -> 
 def ranksvm(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, query_level: bool = False) -> float:
     """Σ max(0, 1 - o) over pairs. `query_level` divides each query's sum by its number of pairs."""
     y, scores, starts = _grouped(y, scores, qid)
-    return Hinge(Pairs.of(y, starts, query_level)).sweep(slice(None), scores, 1.0, np.zeros(len(y)))[0]
+    return Hinge(Pairs.of(y, starts, query_level)).evaluate(slice(None), scores, 1.0, np.zeros(len(y)))[0]
 
 
 def rankboost(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, query_level: bool = False) -> float:
     """Σ exp(-o) over pairs. `query_level` divides each query's sum by its number of pairs."""
     y, scores, starts = _grouped(y, scores, qid)
-    pairs, scores = Pairs.of(y, starts, query_level), centred(scores, starts)
-    return exponential(np.exp(scores), np.exp(-scores), pairs.bounds, pairs.weights, np.zeros(len(y)))
+    pairs = Pairs.of(y, starts, query_level)
+    # Each block's loss is Σ exp(s_j) times Σ exp(-s_i). Either factor alone could overflow, so they add as logarithms.
+    log_sums = np.logaddexp.reduceat
+    worse = log_sums(np.append(scores, 0), pairs.bounds[:, :2].ravel())[::2]
+    better = log_sums(np.append(-scores, 0), pairs.bounds[:, 2:].ravel())[::2]
+    return float(pairs.weights @ np.exp(worse + better))
 
 
 def ranknet(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, query_level: bool = False) -> float:
@@ -65,8 +70,9 @@ def rankcosine(
 ) -> float:
     """½(1 - cos(g, s)) for each query whose ground truth g is not 0. The options are RankCosine's."""
     y, scores, starts = _grouped(y, scores, qid)
-    g, scores = ground_truth(y, starts, label_map, center), centred(scores, starts) if center else scores
-    dots, squares, directed = (np.add.reduceat(v, starts[:-1]) for v in (g * scores, scores**2, g**2))
-    return float(
-        sum(1 - cosine_of(a, A, 0.0) for a, A in zip(dots[directed > 0], squares[directed > 0], strict=True)) / 2
-    )
+    g = ground_truth(y, starts, label_map, center)
+    if center:
+        scores = centred(scores, starts)
+    dots, squares, has_direction = (np.add.reduceat(values, starts[:-1]) for values in (g * scores, scores**2, g**2))
+    cosines = np.array([cosine_of(dot, square, 0.0) for dot, square in zip(dots, squares, strict=True)])
+    return float((1 - cosines[has_direction > 0]).sum() / 2)

@@ -1,130 +1,137 @@
 """The pairwise hinge, by sorting and running sums.
 
-A pair falls short of its margin by z = 1 - o. It pulls its rows apart with a force of z / width while
-0 < z < width, which is the band, and of 1 beyond. That is the slope of a hinge with a rounded corner.
-An infinite width stands for the squared hinge, whose force is 2z. Once both sides of a block are sorted
-by score, the band of each better row is a window on the worse rows.
+A pair falls short of its margin by z = 1 - o. The hinge max(0, z) has a corner, which Newton's method cannot
+use, so we round it as Huber does: the slope is z / width while 0 < z < width, and 1 beyond. Only the pairs in
+that *curved zone* have curvature. An infinite width stands for the squared hinge, whose slope is 2z.
+
+Once both sides of a block are sorted by score, each better row's curved pairs are a window on the worse rows.
 """
 
 import numpy as np
 
+from ltrlib.core._sorting import sort_together
 from ltrlib.core.compute import kernel, vector_kernel
 from ltrlib.core.pairs import Pairs
-from ltrlib.core.queries import offsets, sort_together, spans
+from ltrlib.core.queries import offsets, spans
 
 
-def stiffness(width: float) -> float:
+def second_derivative(width: float) -> float:
+    """Of one pair's loss, in the curved zone."""
     return 2.0 if width == np.inf else 1 / width
 
 
 class Hinge:
-    """Keeps each block's rows sorted from one sweep to the next, when they have barely moved."""
+    """Keeps each block's rows sorted from one evaluation to the next, when they have barely moved.
+
+    Block b has the worse rows `rows[sides[b, 0]:sides[b, 1]]` and the better ones `rows[sides[b, 1]:sides[b, 2]]`.
+    """
 
     def __init__(self, pairs: Pairs) -> None:
         firsts = pairs.bounds[:, ::2].ravel()
         sizes = pairs.bounds[:, 1::2].ravel() - firsts
         edges = offsets(sizes)
-        self.weights, self.rows = pairs.weights, spans(firsts, sizes)
+        self.weights = pairs.weights
+        self.rows = spans(firsts, sizes)
         self.sides = np.column_stack((edges[:-1:2], edges[1::2], edges[2::2]))
         self.windows = np.zeros((len(self.rows), 2), dtype=np.uint32)
 
-    def sweep(self, blocks: slice, scores: np.ndarray, width: float, pull: np.ndarray) -> tuple[float, float]:
-        """Add each row's net force to `pull`. Return Σ max(0, z) and the sum of the forces."""
+    def evaluate(self, blocks: slice, scores: np.ndarray, width: float, gradient: np.ndarray) -> tuple[float, float]:
+        """Add the rounded loss's gradient in the scores to `gradient`. Return Σ max(0, z) and the sum of the slopes."""
         sides = self.sides[blocks]
         longest = (sides[:, 2] - sides[:, 0]).max(initial=0) + 1
         scratch = np.empty((6, longest)), np.empty(longest, dtype=np.int64)
         state = sides, self.weights[blocks], self.rows, self.windows
-        return _sweep(*state, scores, width, stiffness(width), pull, *scratch)
+        return _evaluate(*state, scores, width, second_derivative(width), gradient, *scratch)
 
     def curvature(self, blocks: slice, X: np.ndarray, first_row: int) -> np.ndarray:
-        """Σ (x_i - x_j)(x_i - x_j)ᵀ over the last sweep's band. X holds the blocks' rows, from `first_row`."""
-        Z, degree = np.zeros(X.shape), np.zeros(len(X))
+        """Σ (x_i - x_j)(x_i - x_j)ᵀ over the last evaluation's curved pairs. X holds the rows from `first_row` on."""
         state = self.sides[blocks], self.weights[blocks], self.rows, self.windows
-        _band_products(*state, X, first_row, Z, degree, np.empty(X.shape[1]), np.empty(len(X) + 1))
-        half = X.T @ Z
+        half = X.T @ _half_laplacian_times(*state, X, first_row)
         return half + half.T
 
 
 @kernel
-def _sweep(
+def _evaluate(
     sides: np.ndarray,
     weights: np.ndarray,
     rows: np.ndarray,
     windows: np.ndarray,
     scores: np.ndarray,
     width: float,
-    slope: float,
-    pull: np.ndarray,
+    steepness: float,
+    gradient: np.ndarray,
     scratch: np.ndarray,
     spare_rows: np.ndarray,
 ) -> tuple[float, float]:
-    keys, spare, sums, opened, opened_at, passed = (
-        scratch[0],
-        scratch[1],
-        scratch[2],
-        scratch[3],
-        scratch[4],
-        scratch[5],
-    )
-    hinge = forces = 0.0
+    keys = scratch[0]
+    spare_keys = scratch[1]
+    key_sums = scratch[2]
+    # At each worse row: the change in the number of windows over it, in the sum of their margins, and in the
+    # number of windows that end below it.
+    window_changes, margin_changes, beyond_changes = scratch[3], scratch[4], scratch[5]
+    hinge = slope_sum = 0.0
     for b in range(len(sides)):
-        members, n, weight = rows[sides[b, 0] : sides[b, 2]], sides[b, 1] - sides[b, 0], weights[b]
+        members = rows[sides[b, 0] : sides[b, 2]]
+        n_worse = sides[b, 1] - sides[b, 0]
+        weight = weights[b]
         origin = scores[members[0]]
         for i in range(len(members)):
             keys[i] = scores[np.uint64(members[i])] - origin
-        sort_together(keys[:n], members[:n], spare, spare_rows)
-        sort_together(keys[n : len(members)], members[n:], spare, spare_rows)
-        sums[0] = opened[n] = opened_at[n] = passed[n] = 0.0
-        for j in range(n):
-            sums[j + 1] = sums[j] + keys[j]
-            opened[j] = opened_at[j] = passed[j] = 0.0
+        sort_together(keys[:n_worse], members[:n_worse], spare_keys, spare_rows)
+        sort_together(keys[n_worse : len(members)], members[n_worse:], spare_keys, spare_rows)
+        key_sums[0] = window_changes[n_worse] = margin_changes[n_worse] = beyond_changes[n_worse] = 0.0
+        for j in range(n_worse):
+            key_sums[j + 1] = key_sums[j] + keys[j]
+            window_changes[j] = margin_changes[j] = beyond_changes[j] = 0.0
+
         low = high = 0
-        for i in range(n, len(members)):
-            edge = keys[i] - 1
-            while low < n and keys[low] <= edge:
+        for i in range(n_worse, len(members)):
+            margin = keys[i] - 1  # A worse row that scores above this has z > 0.
+            while low < n_worse and keys[low] <= margin:
                 low += 1
             high = max(low, high)
-            while high < n and keys[high] < edge + width:
+            while high < n_worse and keys[high] < margin + width:
                 high += 1
-            force = weight * (slope * (sums[high] - sums[low] - (high - low) * edge) + (n - high))
-            hinge += weight * (sums[n] - sums[low] - (n - low) * edge)
-            forces += force
-            pull[members[i]] += force
+            z_in_window = key_sums[high] - key_sums[low] - (high - low) * margin
+            slope = weight * (steepness * z_in_window + (n_worse - high))
+            hinge += weight * (key_sums[n_worse] - key_sums[low] - (n_worse - low) * margin)
+            slope_sum += slope
+            gradient[members[i]] -= slope
             windows[sides[b, 0] + i, 0], windows[sides[b, 0] + i, 1] = low, high
-            opened[low] += 1
-            opened[high] -= 1
-            opened_at[low] += edge
-            opened_at[high] -= edge
-            passed[high] += 1
-        in_band = edges = beyond = 0.0
-        for j in range(n):
-            in_band, edges, beyond = in_band + opened[j], edges + opened_at[j], beyond + passed[j]
-            pull[np.uint64(members[j])] -= weight * (slope * (in_band * keys[j] - edges) + beyond)
-    return hinge, forces
+            window_changes[low] += 1
+            window_changes[high] -= 1
+            margin_changes[low] += margin
+            margin_changes[high] -= margin
+            beyond_changes[high] += 1
+
+        n_windows = margins = n_beyond = 0.0
+        for j in range(n_worse):
+            n_windows += window_changes[j]
+            margins += margin_changes[j]
+            n_beyond += beyond_changes[j]
+            gradient[np.uint64(members[j])] += weight * (steepness * (n_windows * keys[j] - margins) + n_beyond)
+    return hinge, slope_sum
 
 
 @vector_kernel
-def _band_products(
-    sides: np.ndarray,
-    weights: np.ndarray,
-    rows: np.ndarray,
-    windows: np.ndarray,
-    X: np.ndarray,
-    first_row: int,
-    Z: np.ndarray,
-    degree: np.ndarray,
-    window_sum: np.ndarray,
-    opened: np.ndarray,
-) -> None:
-    """Z such that XᵀZ plus its transpose is the curvature."""
+def _half_laplacian_times(
+    sides: np.ndarray, weights: np.ndarray, rows: np.ndarray, windows: np.ndarray, X: np.ndarray, first_row: int
+) -> np.ndarray:
+    """MX, where M + Mᵀ is the Laplacian of the graph whose edges are the curved pairs."""
     n_features = X.shape[1]
+    product = np.zeros(X.shape)
+    degree = np.zeros(len(X))
+    window_sum = np.empty(n_features)
+    window_changes = np.empty(len(X) + 1)
     for b in range(len(sides)):
-        first, n, weight = sides[b, 0], sides[b, 1] - sides[b, 0], weights[b]
-        for j in range(n + 1):
-            opened[j] = 0.0
+        first = sides[b, 0]
+        n_worse = sides[b, 1] - first
+        weight = weights[b]
+        for j in range(n_worse + 1):
+            window_changes[j] = 0.0
         tail = head = 0
         for i in range(sides[b, 1], sides[b, 2]):
-            low, high, row = int(windows[i, 0]), int(windows[i, 1]), rows[i] - first_row
+            low, high = int(windows[i, 0]), int(windows[i, 1])
             if low == high:
                 continue
             if low >= head:
@@ -139,17 +146,19 @@ def _band_products(
                 leaving = rows[first + j] - first_row
                 for f in range(n_features):
                     window_sum[f] -= X[leaving, f]
-            for f in range(n_features):
-                Z[row, f] -= weight * window_sum[f]
             tail, head = low, high
+            row = rows[i] - first_row
+            for f in range(n_features):
+                product[row, f] -= weight * window_sum[f]
             degree[row] += weight * (high - low)
-            opened[low] += weight
-            opened[high] -= weight
-        in_band = 0.0
-        for j in range(n):
-            in_band += opened[j]
-            degree[rows[first + j] - first_row] += in_band
+            window_changes[low] += weight
+            window_changes[high] -= weight
+        windows_over = 0.0
+        for j in range(n_worse):
+            windows_over += window_changes[j]
+            degree[rows[first + j] - first_row] += windows_over
     for row in range(len(X)):
         half_degree = degree[row] / 2
         for f in range(n_features):
-            Z[row, f] += half_degree * X[row, f]
+            product[row, f] += half_degree * X[row, f]
+    return product

@@ -1,4 +1,4 @@
-"""The smooth pairwise losses over blocks of pairs. A row's pull is the loss's negative gradient in its score."""
+"""The smooth pairwise losses and their gradients in the scores, over blocks of pairs (see core/pairs.py)."""
 
 import math
 
@@ -6,63 +6,72 @@ import numpy as np
 
 from ltrlib.core.compute import vector_kernel
 
+# A product of this many factors below 1 + exp(MAX_LOG_ODDS) fits in a float.
+FACTORS_PER_LOG = 64
+MAX_LOG_ODDS = 10
+
 
 @vector_kernel
-def exponential(up: np.ndarray, down: np.ndarray, bounds: np.ndarray, weights: np.ndarray, pull: np.ndarray) -> float:
-    """Σ exp(-o), from up = exp(s) and down = exp(-s). It factors, so a block costs only its rows."""
+def exponential(
+    exp_scores: np.ndarray, exp_minus_scores: np.ndarray, bounds: np.ndarray, weights: np.ndarray, gradient: np.ndarray
+) -> float:
+    """Σ exp(-o), whose gradient is added to `gradient`. It factors, so a block costs only its rows."""
     loss = 0.0
     for b in range(len(bounds)):
-        worse, worse_pull = up[bounds[b, 0] : bounds[b, 1]], pull[bounds[b, 0] : bounds[b, 1]]
-        better, better_pull = down[bounds[b, 2] : bounds[b, 3]], pull[bounds[b, 2] : bounds[b, 3]]
+        worse = exp_scores[bounds[b, 0] : bounds[b, 1]]
+        better = exp_minus_scores[bounds[b, 2] : bounds[b, 3]]
+        worse_gradient = gradient[bounds[b, 0] : bounds[b, 1]]
+        better_gradient = gradient[bounds[b, 2] : bounds[b, 3]]
         worse_sum = better_sum = 0.0
         for j in range(len(worse)):
             worse_sum += worse[j]
         for i in range(len(better)):
             better_sum += better[i]
-            better_pull[i] += weights[b] * worse_sum * better[i]
+            better_gradient[i] -= weights[b] * worse_sum * better[i]
         for j in range(len(worse)):
-            worse_pull[j] -= weights[b] * better_sum * worse[j]
+            worse_gradient[j] += weights[b] * better_sum * worse[j]
         loss += weights[b] * worse_sum * better_sum
     return loss
 
 
-def logistic(scores: np.ndarray, bounds: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
-    """Σ log(1 + exp(-o)), and each row's pull. It does not factor, so it visits every pair but stores none."""
-    pull = np.zeros(len(scores))
-    return _logistic(scores, bounds, weights, np.empty(len(scores)), pull), pull
-
-
 @vector_kernel
-def _logistic(scores: np.ndarray, bounds: np.ndarray, weights: np.ndarray, odds: np.ndarray, pull: np.ndarray) -> float:
+def logistic(scores: np.ndarray, bounds: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+    """Σ log(1 + exp(-o)), and its gradient. It does not factor, so it visits every pair but stores none."""
     loss = 0.0
+    gradient = np.zeros(len(scores))
+    odds = np.empty(len(scores))
     for b in range(len(bounds)):
-        worse, worse_pull = scores[bounds[b, 0] : bounds[b, 1]], pull[bounds[b, 0] : bounds[b, 1]]
-        top, weight = worse[0], weights[b]
+        worse = scores[bounds[b, 0] : bounds[b, 1]]
+        worse_gradient = gradient[bounds[b, 0] : bounds[b, 1]]
+        weight = weights[b]
+        top = worse[0]
         for j in range(len(worse)):
             top = max(top, worse[j])
         for j in range(len(worse)):
             odds[j] = math.exp(worse[j] - top)
         for i in range(bounds[b, 2], bounds[b, 3]):
-            if top - scores[i] > 10:  # The products below could overflow.
+            if top - scores[i] > MAX_LOG_ODDS:
                 for j in range(len(worse)):
-                    wrong = worse[j] - scores[i]
-                    term = max(wrong, 0.0) + math.log1p(math.exp(-abs(wrong)))
-                    chance = weight * math.exp(wrong - term)
+                    error = worse[j] - scores[i]
+                    term = max(error, 0.0) + math.log1p(math.exp(-abs(error)))
+                    slope = weight * math.exp(error - term)
                     loss += weight * term
-                    pull[i] += chance
-                    worse_pull[j] -= chance
+                    gradient[i] -= slope
+                    worse_gradient[j] += slope
                 continue
-            # One exponential a row and one logarithm for 64 pairs, in place of one each a pair.
-            factor, total = math.exp(top - scores[i]), 0.0
-            for start in range(0, len(worse), 64):
-                some_odds, some_pull = odds[start : min(start + 64, len(worse))], worse_pull[start:]
+            # One exponential a row and one logarithm for many pairs, in place of one of each a pair.
+            factor = math.exp(top - scores[i])
+            total_slope = 0.0
+            for start in range(0, len(worse), FACTORS_PER_LOG):
+                some_odds = odds[start : min(start + FACTORS_PER_LOG, len(worse))]
+                some_gradient = worse_gradient[start:]
                 product = 1.0
                 for j in range(len(some_odds)):
-                    ratio = some_odds[j] * factor
-                    chance = weight * ratio / (1 + ratio)
-                    product *= 1 + ratio
-                    total += chance
-                    some_pull[j] -= chance
+                    odds_of_error = some_odds[j] * factor
+                    slope = weight * odds_of_error / (1 + odds_of_error)
+                    product *= 1 + odds_of_error
+                    total_slope += slope
+                    some_gradient[j] += slope
                 loss += weight * math.log(product)
-            pull[i] += total
-    return loss
+            gradient[i] -= total_slope
+    return loss, gradient

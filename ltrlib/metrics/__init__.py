@@ -1,6 +1,6 @@
 """Ranking metrics, per query."""
 
 from ltrlib.metrics.evaluation import evaluate, evaluate_run, scorer
-from ltrlib.metrics.judge import CONVENTIONS, Judge
+from ltrlib.metrics.evaluator import CONVENTIONS, Evaluator
 
-__all__ = ["CONVENTIONS", "Judge", "evaluate", "evaluate_run", "scorer"]
+__all__ = ["CONVENTIONS", "Evaluator", "evaluate", "evaluate_run", "scorer"]

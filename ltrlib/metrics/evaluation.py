@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ltrlib.core.files import PathLike
 from ltrlib.data.trec import read_qrels, read_run
-from ltrlib.metrics.judge import Judge, parse_metric
+from ltrlib.metrics.evaluator import Evaluator, parse_metric
 
 DEFAULT_METRICS = ("map", "ndcg@10")
 
@@ -26,13 +26,16 @@ def evaluate(
     metrics: str | Sequence[str] = DEFAULT_METRICS,
     convention: str = "default",
     doc_id: ArrayLike | None = None,
+    *,
+    relevant: float | None = None,
+    gain: str | None = None,
 ) -> pd.DataFrame:
     """Score a ranking: a row a query, a column a metric. A column's mean is the overall figure.
 
     Parameters
     ----------
     y, scores, qid
-        Each row's label (1 or more is relevant), score (higher ranks first) and query id.
+        Each row's label, score (higher ranks first) and query id.
     metrics
         "map", "ndcg" and "mrr", each with an optional "@k"; "p@k"; "pairs", the number of pairs;
         "query_accuracy", the share of the query's pairs in the right order (NaN if it has none); and
@@ -41,6 +44,12 @@ def evaluate(
         "default" averages over the orders of tied rows. "letor" and "trec" match those tools' outputs.
     doc_id
         Breaks ties under "trec". Without it, they are averaged.
+    relevant
+        The lowest label that is relevant to "map", "mrr" and "p@k", as in `trec_eval -l`. Unset, it is the
+        grade above the lowest, and 1 under "letor" and "trec". docs/methods.md has the rule for other labels.
+    gain
+        NDCG's gain: "exponential" for 2^y - 1, or "linear" for y. Unset, it is exponential for whole grades up
+        to 10, and linear for rates, counts and revenue. The table's `attrs` name both choices.
 
     Examples
     --------
@@ -48,12 +57,18 @@ def evaluate(
     {'ndcg@3': 0.7967, 'map': 1.0}
     """
     names = metric_names(metrics)
-    judge = Judge(y, qid, names, convention, doc_id)
-    return _table(judge, judge(scores), names)
+    evaluator = Evaluator(y, qid, names, convention, doc_id, relevant, gain)
+    return _table(evaluator, evaluator(scores), names)
 
 
 def evaluate_run(
-    qrels: PathLike, run: PathLike, metrics: str | Sequence[str] = DEFAULT_METRICS, convention: str = "trec"
+    qrels: PathLike,
+    run: PathLike,
+    metrics: str | Sequence[str] = DEFAULT_METRICS,
+    convention: str = "trec",
+    *,
+    relevant: float | None = None,
+    gain: str | None = None,
 ) -> pd.DataFrame:
     """Score a TREC run file as `trec_eval -c` does: a row a judged query, a column a metric.
 
@@ -61,7 +76,7 @@ def evaluate_run(
     ----------
     qrels, run
         The files. Unjudged documents and negative grades are not relevant. A query that the run lacks scores 0.
-    metrics, convention
+    metrics, convention, relevant, gain
         As in `evaluate`.
     """
     judged, ranked, names = read_qrels(qrels), read_run(run), metric_names(metrics)
@@ -69,26 +84,42 @@ def evaluate_run(
     if ranked.empty:
         raise ValueError(f"{run} and {qrels} have no query id in common")
     rows = ranked.reset_index().merge(judged, how="outer", on=["qid", "doc_id"]).sort_values(["qid", "index"])
-    judge = Judge(rows["label"].fillna(0).clip(lower=0), rows["qid"], names, convention, rows["doc_id"])
-    return _table(judge, judge(rows["score"].fillna(0), rows["score"].notna().to_numpy()), names)
+    y = rows["label"].fillna(0).clip(lower=0)
+    evaluator = Evaluator(y, rows["qid"], names, convention, rows["doc_id"], relevant, gain)
+    return _table(evaluator, evaluator(rows["score"].fillna(0), rows["score"].notna().to_numpy()), names)
 
 
-def _table(judge: Judge, values: np.ndarray, names: list[str]) -> pd.DataFrame:
-    table = pd.DataFrame(values, pd.Index(judge.queries.ids, name="qid"), names)
-    table.attrs.update(convention=judge.convention, queries_without_relevant=int((judge.n_relevant == 0).sum()))
+def _table(evaluator: Evaluator, values: np.ndarray, names: list[str]) -> pd.DataFrame:
+    table = pd.DataFrame(values, pd.Index(evaluator.queries.ids, name="qid"), names)
+    table.attrs.update(
+        convention=evaluator.convention,
+        relevant=evaluator.relevance.threshold,
+        gain=evaluator.relevance.gain,
+        queries_without_relevant=int((evaluator.n_relevant == 0).sum()),
+    )
     return table
 
 
-def mean_metric(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, metric: str = "ndcg@10") -> float:
+def mean_metric(
+    y: ArrayLike,
+    scores: ArrayLike,
+    qid: ArrayLike | None = None,
+    metric: str = "ndcg@10",
+    relevant: float | None = None,
+    gain: str | None = None,
+) -> float:
     if qid is None:
         raise ValueError("scoring needs qid: call sklearn.set_config(enable_metadata_routing=True) and pass qid=")
-    return float(np.nanmean(Judge(y, qid, [metric])(scores)))
+    return Evaluator(y, qid, [metric], relevant=relevant, gain=gain).mean(scores)
 
 
-def scorer(metric: str = "ndcg@10") -> Any:
-    """A scikit-learn scorer for the mean of `metric`. It gets `qid` through metadata routing."""
+def scorer(metric: str = "ndcg@10", *, relevant: float | None = None, gain: str | None = None) -> Any:
+    """A scikit-learn scorer for the mean of `metric`. It gets `qid` through metadata routing.
+
+    `relevant` and `gain` are as in `evaluate`.
+    """
     from sklearn.metrics import make_scorer
 
     parse_metric(metric)
     with sklearn.config_context(enable_metadata_routing=True):
-        return make_scorer(mean_metric, metric=metric).set_score_request(qid=True)
+        return make_scorer(mean_metric, metric=metric, relevant=relevant, gain=gain).set_score_request(qid=True)

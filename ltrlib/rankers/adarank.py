@@ -4,9 +4,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from ltrlib.metrics.judge import PAIR_METRICS, parse_metric
-from ltrlib.rankers.base import AdditiveRanker
+from ltrlib.metrics.evaluator import parse_metric
+from ltrlib.metrics.pair_accuracy import PAIR_METRICS
+from ltrlib.rankers.iterative import AdditiveRanker, Round
 from ltrlib.rankers.lists import Lists
+from ltrlib.rankers.single_feature import rank_by_each_feature
 
 SMALLEST_SHARE = 0.25
 
@@ -36,22 +38,28 @@ class AdaRank(AdditiveRanker):
     def _fit(self, lists: Lists) -> None:
         if parse_metric(self.metric)[0] in PAIR_METRICS:
             raise ValueError(f"AdaRank needs a metric of the ranked list, not {self.metric!r}")
-        lists = lists.ordered()
-        judge, (signs, alone) = lists.judge(self.metric), lists.feature_quality(self.metric)
-        scores, quality = np.zeros(len(lists.y)), np.zeros(len(lists.ids))
+        lists = lists.with_pairs()
+        evaluator = lists.evaluator(self.metric)
+        signs, metric_by_feature = rank_by_each_feature(lists, self.metric, range(lists.n_features))
         column = lru_cache(32)(lists.column)  # The same strong features are tried first in every round.
-        rounds: list[tuple[int, float, float]] = []
-        share = 1.0
-        while len(rounds) < self._rounds() and share >= SMALLEST_SHARE:
-            weighted = (alone @ np.exp(-quality) / np.exp(-quality).sum()).round(12)
-            for feature in np.argsort(-weighted, kind="stable"):
-                step = share * signs[feature] * np.arctanh(min(weighted[feature], 1 - 1e-6))
-                trial = scores + step * column(feature)
-                if (trial_quality := judge(trial)[:, 0]).mean() > quality.mean() + 1e-12:
-                    scores, quality = trial, trial_quality
-                    rounds.append((int(feature), step, 1 - quality.mean()))
-                    judge.expect(scores)
+
+        rounds: list[Round] = []
+        scores = np.zeros(len(lists.y))
+        metric = np.zeros(len(lists.ids))
+        share_of_step = 1.0
+        while len(rounds) < self._rounds() and share_of_step >= SMALLEST_SHARE:
+            query_weights = np.exp(-metric)
+            weighted_metric = (metric_by_feature @ query_weights / query_weights.sum()).round(12)
+            for feature in np.argsort(-weighted_metric, kind="stable"):
+                # arctanh(E) is ½ ln((1 + E)/(1 - E)).
+                step = share_of_step * signs[feature] * np.arctanh(min(weighted_metric[feature], 1 - 1e-6))
+                new_scores = scores + step * column(feature)
+                new_metric = evaluator(new_scores)[:, 0]
+                if new_metric.mean() > metric.mean() + 1e-12:
+                    scores, metric = new_scores, new_metric
+                    rounds.append(Round(int(feature), step, 1 - metric.mean()))
+                    evaluator.presort(scores)
                     break
-            else:
-                share /= 2
+            else:  # No feature raises the metric.
+                share_of_step /= 2
         self._store(rounds, lists.n_features)

@@ -1,8 +1,7 @@
-"""What all rankers share: scikit-learn's contract, and a hook for tuning."""
+"""What all rankers share: scikit-learn's contract, and the methods that experiments call."""
 
-import copy
-from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -10,27 +9,56 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
-from ltrlib.core import checks
 from ltrlib.core.compute import single_threaded_blas
-from ltrlib.core.matrix import as_matrix, dot_rows, require_finite
+from ltrlib.core.matrix import as_matrix
+from ltrlib.data.ranking_data import RankingData
 from ltrlib.metrics.evaluation import mean_metric
+from ltrlib.models.scorers import Linear, Scorer
 from ltrlib.rankers.lists import Lists
 
 Settings = dict[str, Any]
+# From a fitted ranker to its mean metric on the validation queries.
+Validate = Callable[["Ranker"], float]
 
 
 class NothingToLearn(ValueError):
     """No query has two different labels."""
 
 
+class Rows(NamedTuple):
+    """The arguments of `fit`."""
+
+    X: np.ndarray
+    y: np.ndarray
+    qid: np.ndarray
+
+
+class Candidate(NamedTuple):
+    """A fitted ranker, the settings that it was fitted with, and its mean metric on the validation queries."""
+
+    ranker: "Ranker"
+    settings: Settings
+    validation: float
+
+
 class Ranker(BaseEstimator):
-    """A learner of scores. A subclass writes `_fit`, and `_predict` unless it is linear."""
+    """A way to fit a scorer.
+
+    A subclass writes `_fit`, which is handed the training rows as `Lists`. A linear one sets `coef_`, and perhaps
+    `intercept_`. Any other also writes `to_scorer`, or else `_predict`, with which it cannot be saved.
+
+    Attributes
+    ----------
+    reads_labels
+        False if a fit needs none of the training labels.
+    handles_missing
+        True if features may be NaN. Experiments then leave gaps unfilled.
+    """
 
     __metadata_request__fit: ClassVar = {"qid": True}
     __metadata_request__score: ClassVar = {"qid": True}
-    # The fitted attributes that scoring needs, which are all that a saved model holds.
-    saved: ClassVar[tuple[str, ...]] = ("coef_",)
     reads_labels: ClassVar[bool] = True
+    handles_missing: ClassVar[bool] = False
     coef_: np.ndarray
 
     def fit(self, X: ArrayLike, y: ArrayLike, qid: ArrayLike) -> Self:
@@ -41,17 +69,14 @@ class Ranker(BaseEstimator):
         X
             A row a document, used as given. `ltrlib.compare` and `ltrlib.train` scale it for you.
         y
-            Labels of 0 or more. Higher is better.
+            Labels of 0 or more, on any scale. Higher is better.
         qid
             Each row's query id.
         """
-        lists = Lists.of(X, y, qid, X.columns if isinstance(X, pd.DataFrame) else ())
         self.__dict__.pop("feature_names_in_", None)
         if isinstance(X, pd.DataFrame):
             self.feature_names_in_ = X.columns.to_numpy()
-        return self.fit_lists(lists)
-
-    def fit_lists(self, lists: Lists) -> Self:
+        lists = Lists.of(X, y, qid, getattr(self, "feature_names_in_", ()), self.handles_missing)
         if self.reads_labels and not lists.has_pairs.any():
             raise NothingToLearn("all labels are equal within every query, so there is no order to learn")
         with single_threaded_blas():
@@ -70,76 +95,63 @@ class Ranker(BaseEstimator):
             raise ValueError(f"X has {X.shape[1]} features, but the ranker was fitted on {self.n_features_in_}")
         return self._predict(X)
 
-    def score(self, X: ArrayLike, y: ArrayLike, qid: ArrayLike | None = None) -> float:
-        """Mean NDCG@10."""
+    def score(
+        self, X: ArrayLike, y: ArrayLike, qid: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Mean NDCG@10. A Pipeline always passes `sample_weight`, which must be None, as every query counts alike."""
+        if sample_weight is not None:
+            raise ValueError("a ranker's score weighs every query alike, and takes no sample_weight")
         return mean_metric(y, self.predict(X), qid)
 
-    def tuning_grid(self, lists: Lists) -> list[Settings]:
-        """The settings worth trying for the parameters left unset, simplest model first."""
-        return [{}]
-
-    def fit_each(self, grid: Sequence[Settings], lists: Lists) -> Iterator[Self]:
-        """A fitted copy for each setting."""
-        return (clone(self).set_params(**settings).fit_lists(lists) for settings in grid)
+    def to_scorer(self) -> Scorer:
+        """The fitted ranker as a linear, tree or network scorer, which is all that a saved model holds of it."""
+        return Linear(np.asarray(self.coef_, dtype=np.float64), getattr(self, "intercept_", 0.0))
 
     def _fit(self, lists: Lists) -> None:
         raise NotImplementedError
 
     def _predict(self, X: np.ndarray) -> np.ndarray:
-        scores = dot_rows(X, self.coef_)
-        if not np.isfinite(scores).all():
-            require_finite(X)
-        return scores
+        return self.to_scorer().predict(X)
 
+    # What `compare`, `sweep` and `train` ask of a ranker.
 
-class IterativeRanker(Ranker):
-    """A ranker whose every round is a model, so that tuning the rounds costs one fit.
+    def default_scaling(self) -> str:
+        """The scaling for when the user names none.
 
-    `loss_curve_` has the training loss after each round. It is shorter than asked if training converged.
-    """
+        A feature that is constant within a query is of no use to a linear score, so scaling by query loses nothing.
+        A score of any other form might use it, and gets the global copy too.
+        """
+        kind = type(self)
+        is_linear = kind._predict is Ranker._predict and kind.to_scorer is Ranker.to_scorer
+        return "query" if is_linear else "both"
 
-    rounds_parameter: ClassVar[str] = "n_rounds"
-    default_rounds: ClassVar[int] = 300
-    loss_curve_: np.ndarray
+    def sources(self) -> Settings:
+        """The parameters that hold other labelled data. Experiments scale it, and check it for leaks."""
 
-    def after(self, n_rounds: int) -> Self:
-        """The fitted ranker as it stood after `n_rounds` rounds or epochs."""
-        if checks.whole_number(self.rounds_parameter, n_rounds) > self._rounds():
-            raise ValueError(f"the ranker was fitted for {self._rounds()} rounds, fewer than {n_rounds}")
-        earlier = copy.copy(self)
-        setattr(earlier, self.rounds_parameter, n_rounds)
-        earlier.loss_curve_ = self.loss_curve_[:n_rounds]
-        earlier._keep(n_rounds)
-        return earlier
+        def holds_data(value: Any) -> bool:
+            return any(isinstance(one, RankingData) for one in (value if isinstance(value, list | tuple) else [value]))
+
+        return {name: value for name, value in self.get_params().items() if holds_data(value)}
+
+    def for_features(self, names: Sequence[str]) -> Self:
+        """An unfitted copy for a matrix with these columns. A parameter that names a feature becomes its position."""
+        return clone(self)
 
     def tuning_grid(self, lists: Lists) -> list[Settings]:
-        if getattr(self, self.rounds_parameter) is not None:
-            return [{}]
-        # Shorter models win on few validation queries mostly by chance.
-        steps = (10, 15, 20, 30, 40, 50, 70, 100, 150, 200, 300)
-        return [{self.rounds_parameter: n} for n in steps if n <= self.default_rounds]
+        """The settings worth trying for the parameters left unset, simplest model first."""
+        return [{}]
 
-    def fit_each(self, grid: Sequence[Settings], lists: Lists) -> Iterator[Self]:
-        longest = next(super().fit_each(grid[-1:], lists))
-        return (longest.after(settings.get(self.rounds_parameter, longest._rounds())) for settings in grid)
+    def with_settings(self, settings: Settings) -> Self:
+        """An unfitted copy with these parameters changed."""
+        return clone(self).set_params(**settings)
 
-    def _rounds(self) -> int:
-        asked = getattr(self, self.rounds_parameter)
-        return self.default_rounds if asked is None else checks.whole_number(self.rounds_parameter, asked)
+    def try_settings(self, grid: Sequence[Settings], training: Rows, validate: Validate) -> Iterator[Candidate]:
+        """Fit and validate a copy for each setting."""
+        for settings in grid:
+            ranker = self.with_settings(settings)
+            ranker.fit(training.X, training.y, qid=training.qid)
+            yield Candidate(ranker, settings, validate(ranker))
 
-    def _keep(self, n_rounds: int) -> None:
-        """Drop the later rounds from the fitted attributes."""
-        raise NotImplementedError
-
-
-class AdditiveRanker(IterativeRanker):
-    """Round t adds `steps_[t]` times the feature `features_[t]` to the score."""
-
-    def _store(self, rounds: list[tuple[int, float, float]], n_features: int) -> None:
-        features, self.steps_, self.loss_curve_ = np.array(rounds).reshape(-1, 3).T
-        self.features_, self.coef_ = features.astype(np.int64), np.zeros(n_features)
-        self._keep(len(rounds))
-
-    def _keep(self, n_rounds: int) -> None:
-        self.features_, self.steps_ = self.features_[:n_rounds], self.steps_[:n_rounds]
-        self.coef_ = np.bincount(self.features_, self.steps_, len(self.coef_)).astype(np.float64)
+    def unwrapped(self) -> Any:
+        """The object of the kind that the user passed in."""
+        return self

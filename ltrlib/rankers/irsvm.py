@@ -4,8 +4,9 @@ from itertools import combinations
 
 import numpy as np
 
-from ltrlib.core import limits
+from ltrlib.core.labels import exponential_gain
 from ltrlib.core.pairs import Pairs
+from ltrlib.rankers.base import NothingToLearn
 from ltrlib.rankers.lists import Lists
 from ltrlib.rankers.ranksvm import RankSVM
 
@@ -15,6 +16,7 @@ class IRSVM(RankSVM):
 
     τ is the drop in NDCG@1 when a perfect ranking swaps a document of each grade, averaged over queries.
     μ is the largest number of pairs in any query over the number in q. Both are our reconstruction.
+    Labels that are not grades, such as click rates, are first rounded up to half grades.
 
     Parameters
     ----------
@@ -28,24 +30,28 @@ class IRSVM(RankSVM):
         self.tol = tol
 
     def _pairs(self, lists: Lists) -> Pairs:
-        grades, codes = np.unique(lists.y, return_inverse=True)
-        if len(grades) > limits.MAX_IRSVM_GRADES:
-            raise ValueError(
-                f"IRSVM weighs each pair of grades, and takes at most {limits.MAX_IRSVM_GRADES} distinct labels, "
-                f"not {len(grades)}. Round them, or use RankSVM(query_level=True)"
-            )
+        grades, grade_numbers = np.unique(np.ceil(2 * lists.grades.round(9)) / 2, return_inverse=True)
+        gains = exponential_gain(grades, top=grades[-1])
+        top_grade = grade_numbers[lists.starts[1:] - 1]
+        n_pairs = Pairs.of(grades[grade_numbers], lists.starts).per_query
+
+        # Labels ascend in a query, so its rows of grade g are the positions firsts[q, g]:stops[q, g].
         counts = np.zeros((len(lists.ids), len(grades)), dtype=np.int64)
-        np.add.at(counts, (np.repeat(np.arange(len(counts)), np.diff(lists.starts)), codes), 1)
+        np.add.at(counts, (lists.query, grade_numbers), 1)
         stops = counts.cumsum().reshape(counts.shape)
-        firsts, top, per_query = stops - counts, codes[lists.starts[1:] - 1], lists.pairs().per_query
+        firsts = stops - counts
+
         blocks = []
         for a, b in combinations(range(len(grades)), 2):
-            if len(q := np.flatnonzero(counts[:, a] * counts[:, b])):
-                gain_ratio = np.exp2(grades[a] - grades[b]) * (1 - np.exp2(-grades[a])) / (1 - np.exp2(-grades[b]))
+            q = np.flatnonzero(counts[:, a] * counts[:, b])
+            if len(q):
                 # Rank 1 changes only if b is the query's top grade and the swap picks the document there.
-                tau = (1 - gain_ratio) * np.mean((top[q] == b) / counts[q, b])
+                tau = (1 - gains[a] / gains[b]) * np.mean((top_grade[q] == b) / counts[q, b])
+                mu = n_pairs.max() / n_pairs[q]
                 bounds = np.column_stack((firsts[q, a], stops[q, a], firsts[q, b], stops[q, b]))
-                blocks.append((bounds, q, tau * per_query.max() / per_query[q]))
+                blocks.append((bounds, q, tau * mu))
+        if not blocks:
+            raise NothingToLearn("the labels within each query all round to one half grade. Use RankSVM")
         bounds, query, weights = map(np.concatenate, zip(*blocks, strict=True))
         order = np.argsort(query, kind="stable")
-        return Pairs(bounds[order], query[order], weights[order], per_query)
+        return Pairs(bounds[order], query[order], weights[order], n_pairs)

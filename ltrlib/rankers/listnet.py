@@ -4,11 +4,11 @@ from functools import partial
 
 from ltrlib.losses.listwise import top_one
 from ltrlib.rankers.lists import Chunk, Lists
-from ltrlib.rankers.network import BatchLoss, NetworkRanker
+from ltrlib.rankers.network import BatchLoss, GradientRanker
 
 
-class ListNet(NetworkRanker):
-    """Minimise the cross entropy between softmax(y) and softmax(scores) in each query (Cao et al., 2007).
+class ListNet(GradientRanker):
+    """Minimise the cross entropy between softmax(grades) and softmax(scores) in each query (Cao et al., 2007).
 
     Parameters
     ----------
@@ -31,4 +31,5 @@ class ListNet(NetworkRanker):
         self.random_state = random_state
 
     def _losses(self, lists: Lists, batches: list[Chunk]) -> tuple[list[BatchLoss], float]:
-        return [partial(top_one, lists.y[batch.rows], starts=batch.starts) for batch in batches], len(lists.ids)
+        losses: list[BatchLoss] = [partial(top_one, lists.grades[batch.rows], starts=batch.starts) for batch in batches]
+        return losses, len(lists.ids)

@@ -1,4 +1,4 @@
-"""Training rows in the order that every learner wants, without a copy of the features."""
+"""What a ranker is handed: the training rows in the order that every learner wants, with no copy of the features."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -7,23 +7,24 @@ from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from ltrlib.core import checks
 from ltrlib.core.compute import in_threads, vector_kernel
+from ltrlib.core.labels import as_grades
 from ltrlib.core.matrix import as_matrix, dot_rows, fingerprints, frozen, require_finite
 from ltrlib.core.pairs import Pairs
 from ltrlib.core.queries import Queries, offsets, sort_within, spans
 from ltrlib.data.ranking_data import RankingData
-from ltrlib.metrics.judge import Judge
+from ltrlib.metrics.evaluator import Evaluator
 
 T = TypeVar("T")
-AS_GIVEN, ANCHORED, CENTRED = range(3)
+# What `Lists.features` subtracts from each row: nothing, its query's first row, or its query's mean.
+AS_GIVEN, LESS_FIRST_ROW, CENTRED = range(3)
 
 
 class Chunk(NamedTuple):
-    """Some neighbouring queries, their rows, and where each starts among those rows."""
+    """Some neighbouring queries, their positions, and where each query starts among those positions."""
 
     queries: slice
     rows: slice
@@ -32,53 +33,89 @@ class Chunk(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Lists:
-    """Position i holds `X[rows[i]]`, with label `y[i]`. Query q, named `ids[q]`, starts at `starts[q]`.
+    """The training queries, laid end to end. Labels ascend within a query.
 
-    Labels ascend within a query. All other order comes from the rows' contents, so shuffling the input
-    changes no sum, and therefore no model.
+    All other order comes from the rows' contents, so shuffling the input changes no sum, and therefore no model.
+
+    Attributes
+    ----------
+    X, rows
+        The user's matrix, and the row of it at each position. `X[rows]` lines up with `y`.
+    y, grades
+        Each position's label, as given and as a grade from 0 that does not depend on the labels' scale.
+    hashes
+        A hash of each position's features.
+    starts, ids
+        Query q has the positions `starts[q]:starts[q + 1]` and the id `ids[q]`.
+    names
+        The features' names, if X had any.
+
+    Examples
+    --------
+    >>> lists = Lists.of([[0.9], [0.1], [0.5]], y=[5, 1, 3], qid=["q", "q", "q"])
+    >>> lists.rows, lists.y, lists.grades, lists.starts
+    (array([1, 2, 0]), array([1., 3., 5.]), array([0., 1., 2.]), array([0, 3]))
     """
 
     X: np.ndarray
     rows: np.ndarray
     y: np.ndarray
+    grades: np.ndarray
     hashes: np.ndarray
     starts: np.ndarray
     ids: np.ndarray
     names: tuple[str, ...]
-    collection: str = "data"
 
     @classmethod
-    def of(cls, X: ArrayLike, y: ArrayLike, qid: ArrayLike, names: Iterable = ()) -> "Lists":
-        X, y, queries = frozen(as_matrix(X)), checks.labels(y), Queries(qid)
+    def of(
+        cls, X: ArrayLike, y: ArrayLike, qid: ArrayLike, names: Iterable = (), allow_missing: bool = False
+    ) -> "Lists":
+        X = frozen(as_matrix(X))
+        y = checks.labels(y)
+        queries = Queries(qid)
         checks.same_length(X=X, y=y, qid=queries.codes)
-        require_finite(X)
+        require_finite(X, allow_missing)
         hashes = fingerprints(X)
-        rows = sort_within(y, sort_within(hashes, queries.order, queries.starts), queries.starts)
-        lists = cls(X, rows, y[rows], hashes[rows], queries.starts, queries.ids, tuple(map(str, names)))
-        digests = np.add.reduceat(lists.hashes * (lists.y + 1), lists.starts[:-1])
+        by_contents = sort_within(hashes, queries.order, queries.starts)
+        rows = sort_within(y, by_contents, queries.starts)
+        grades = as_grades(y)
+        lists = cls(X, rows, y[rows], grades[rows], hashes[rows], queries.starts, queries.ids, tuple(map(str, names)))
+        # Rounding keeps the last bits of fractional grades, which depend on the labels' unit, out of the order.
+        digests = np.add.reduceat(lists.hashes * (lists.grades.round(3) + 1), lists.starts[:-1])
         return lists.take(np.argsort(np.sqrt(digests) % 1, kind="stable"))
 
     @classmethod
     def of_data(cls, data: RankingData) -> "Lists":
-        return replace(cls.of(data.X, data.labels, data.qid, data.feature_names), collection=data.name)
+        return cls.of(data.X, data.labels, data.qid, data.feature_names)
 
     def take(self, queries: ArrayLike) -> "Lists":
+        """Some queries, by number."""
         queries = np.asarray(queries)
         sizes = self.starts[queries + 1] - self.starts[queries]
         at = spans(self.starts[queries], sizes)
-        rows, y, hashes = self.rows[at], self.y[at], self.hashes[at]
-        return replace(self, rows=rows, y=y, hashes=hashes, starts=offsets(sizes), ids=self.ids[queries])
-
-    def select(self, ids: Iterable) -> "Lists":
-        return self.take(np.flatnonzero(pd.Index(self.ids, dtype=object).isin(ids)))
-
-    def ordered(self) -> "Lists":
-        """The queries that have a pair."""
-        return self.take(np.flatnonzero(self.has_pairs))
+        return replace(
+            self,
+            rows=self.rows[at],
+            y=self.y[at],
+            grades=self.grades[at],
+            hashes=self.hashes[at],
+            starts=offsets(sizes),
+            ids=self.ids[queries],
+        )
 
     @property
     def has_pairs(self) -> np.ndarray:
+        """For each query, whether it has two different labels."""
         return self.y[self.starts[:-1]] < self.y[self.starts[1:] - 1]
+
+    def with_pairs(self) -> "Lists":
+        """The queries that have two different labels. The others have no order to teach."""
+        return self.take(np.flatnonzero(self.has_pairs))
+
+    @property
+    def query(self) -> np.ndarray:
+        """The number of each position's query."""
+        return np.repeat(np.arange(len(self.ids)), np.diff(self.starts))
 
     @property
     def n_features(self) -> int:
@@ -91,31 +128,37 @@ class Lists:
     def pairs(self, query_level: bool = False) -> Pairs:
         return Pairs.of(self.y, self.starts, query_level)
 
-    def judge(self, metric: str) -> Judge:
-        return Judge(self.y, np.repeat(np.arange(len(self.ids)), np.diff(self.starts)), [metric])
+    def evaluator(self, metric: str) -> Evaluator:
+        """Takes a score for each position, and gives the metric of each query."""
+        return Evaluator(self.grades, self.query, [metric], gain="exponential")
 
     def column(self, feature: int) -> np.ndarray:
+        """One feature's value at each position."""
         return self.X[self.rows, feature].astype(np.float64)
 
-    def feature_quality(self, metric: str) -> tuple[np.ndarray, np.ndarray]:
-        """Each feature's better sign, and the metric when it is the score: a row a feature, a column a query."""
-        judge = self.judge(metric)
+    def scores(self, weights: np.ndarray) -> np.ndarray:
+        """w·x at each position."""
+        return dot_rows(self.X, weights, self.rows)
 
-        def quality(feature: int) -> tuple[int, np.ndarray]:
-            column = self.column(feature)
-            rising, falling = judge(column)[:, 0], judge(-column)[:, 0]
-            return (-1, falling) if np.nanmean(falling - rising) > 1e-12 else (1, rising)
+    def combine(self, coefficients: np.ndarray) -> np.ndarray:
+        """Σ c_i x_i, for coefficients that add up to 0 in each query.
 
-        signs, values = zip(*in_threads(quality, range(self.n_features), self.cells), strict=True)
-        return np.array(signs), np.array(values)
+        It turns a loss's gradient in the scores into its gradient in the weights. A feature that is constant within
+        queries gets exactly 0.
+        """
+
+        def combine_chunk(chunk: Chunk) -> np.ndarray:
+            return _combine(self.X, self.rows[chunk.rows], chunk.starts, coefficients[chunk.rows])
+
+        return np.sum(self.each_chunk(combine_chunk), axis=0)
 
     def split(self, n_rows: int) -> list[Chunk]:
         """Chunks of whole queries, of about `n_rows` each."""
-        cuts = np.unique(np.append(self.starts.searchsorted(np.arange(0, len(self.rows), n_rows)), len(self.ids)))
         starts = self.starts
+        cuts = np.unique(np.append(starts.searchsorted(np.arange(0, len(self.rows), n_rows)), len(self.ids)))
         return [
-            Chunk(slice(a, b), slice(starts[a], starts[b]), starts[a : b + 1] - starts[a])
-            for a, b in pairwise(cuts.tolist())
+            Chunk(slice(first, stop), slice(starts[first], starts[stop]), starts[first : stop + 1] - starts[first])
+            for first, stop in pairwise(cuts.tolist())
         ]
 
     @cached_property
@@ -124,58 +167,47 @@ class Lists:
         return self.split(max(2048, 16 * self.n_features))
 
     def each_chunk(self, function: Callable[[Chunk], T]) -> list[T]:
+        """The function's result for each chunk, computed on all cores."""
         return in_threads(function, self.chunks, self.cells)
 
     def features(self, chunk: Chunk, origin: int = AS_GIVEN) -> np.ndarray:
-        """A chunk's rows in float64: as given, less each query's first row, or less each query's mean."""
-        rows = self.rows[chunk.rows]
-        out = np.empty((len(rows), self.n_features))
-        _gather(self.X, rows, chunk.starts, origin, np.empty(self.n_features), out)
-        return out
-
-    def scores(self, weights: np.ndarray) -> np.ndarray:
-        return dot_rows(self.X, weights, self.rows)
-
-    def combine(self, pull: np.ndarray) -> np.ndarray:
-        """Σ pull_i x_i, for pulls that cancel in each query. A feature constant in queries gets exactly 0."""
-
-        def total(chunk: Chunk) -> np.ndarray:
-            out = np.zeros(self.n_features)
-            _combine(self.X, self.rows[chunk.rows], chunk.starts, pull[chunk.rows], out)
-            return out
-
-        return np.sum(self.each_chunk(total), axis=0)
+        """A chunk's rows, in float64."""
+        return _gather(self.X, self.rows[chunk.rows], chunk.starts, origin)
 
 
 @vector_kernel
-def _gather(
-    X: np.ndarray, rows: np.ndarray, starts: np.ndarray, origin: int, shift: np.ndarray, out: np.ndarray
-) -> None:
+def _gather(X: np.ndarray, rows: np.ndarray, starts: np.ndarray, origin: int) -> np.ndarray:
+    n_features = X.shape[1]
+    out = np.empty((len(rows), n_features))
+    shift = np.empty(n_features)
     for q in range(len(starts) - 1):
         first, stop = starts[q], starts[q + 1]
-        for f in range(len(shift)):
+        for f in range(n_features):
             shift[f] = 0.0 if origin == AS_GIVEN else X[rows[first], f]
         for i in range(first, stop):
             row = rows[i]
-            for f in range(len(shift)):
+            for f in range(n_features):
                 out[i, f] = X[row, f] - shift[f]
-        if origin == CENTRED:
-            for f in range(len(shift)):
-                shift[f] = 0.0
+        if origin == CENTRED:  # The first row is gone already, so a constant feature becomes exactly 0.
+            shift[:] = 0.0
             for i in range(first, stop):
-                for f in range(len(shift)):
+                for f in range(n_features):
                     shift[f] += out[i, f]
             share = 1 / (stop - first)
             for i in range(first, stop):
-                for f in range(len(shift)):
+                for f in range(n_features):
                     out[i, f] -= shift[f] * share
+    return out
 
 
 @vector_kernel
-def _combine(X: np.ndarray, rows: np.ndarray, starts: np.ndarray, pull: np.ndarray, out: np.ndarray) -> None:
+def _combine(X: np.ndarray, rows: np.ndarray, starts: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    total = np.zeros(X.shape[1])
     for q in range(len(starts) - 1):
-        anchor = rows[starts[q]]
+        first_row = rows[starts[q]]
         for i in range(starts[q] + 1, starts[q + 1]):
-            row, weight = rows[i], pull[i]
-            for f in range(len(out)):
-                out[f] += weight * (np.float64(X[row, f]) - X[anchor, f])
+            row = rows[i]
+            coefficient = coefficients[i]
+            for f in range(len(total)):
+                total[f] += coefficient * (np.float64(X[row, f]) - X[first_row, f])
+    return total

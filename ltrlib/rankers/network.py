@@ -1,52 +1,64 @@
-"""The small neural network behind RankNet and ListNet."""
+"""The small neural network behind RankNet and ListNet, and its training."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from ltrlib.core import checks
-from ltrlib.core.compute import progress, single_threaded_blas
-from ltrlib.core.matrix import dot_rows, require_finite, row_blocks
-from ltrlib.rankers.base import IterativeRanker
+from ltrlib.core.compute import progress
+from ltrlib.models.scorers import Linear, Network
+from ltrlib.rankers.iterative import IterativeRanker
 from ltrlib.rankers.lists import Chunk, Lists
 
-# From a batch's scores to its loss and each row's pull, the negative gradient in its score.
+# From a batch's scores to its loss and the loss's gradient in those scores.
 BatchLoss = Callable[[np.ndarray], tuple[float, np.ndarray]]
+MAX_BATCH_ROWS = 2048
+MIN_BATCHES = 8
 
 
-def layers(parameters: np.ndarray, n_features: int, hidden: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Views of the hidden weights, the hidden biases and the output weights in one vector."""
-    n = n_features * hidden
-    return parameters[:n].reshape(n_features, hidden), parameters[n : n + hidden], parameters[n + hidden :]
+def as_network(parameters: np.ndarray, n_features: int, hidden: int) -> Network:
+    """Adam moves one vector: the hidden weights, then the hidden biases, then the output weights."""
+    n_weights = n_features * hidden
+    hidden_weights = parameters[:n_weights].reshape(n_features, hidden)
+    return Network(hidden_weights, parameters[n_weights : n_weights + hidden], parameters[n_weights + hidden :])
 
 
-def activations(X: np.ndarray, weights: np.ndarray, biases: np.ndarray) -> np.ndarray:
-    if not len(biases):
-        return X
-    units = X @ weights
-    units += biases
-    return np.tanh(units, out=units)
-
-
-def backpropagate(
-    parameters: np.ndarray, hidden: int, X: np.ndarray, batch_loss: BatchLoss
-) -> tuple[float, np.ndarray]:
-    """The loss and its negative gradient, from one pass forward and one back for each document."""
-    weights, biases, output = layers(parameters, X.shape[1], hidden)
-    units = activations(X, weights, biases)
-    loss, pull = batch_loss(units @ output)
+def backpropagate(parameters: np.ndarray, hidden: int, X: np.ndarray, loss_of: BatchLoss) -> tuple[float, np.ndarray]:
+    """The loss and its gradient in the parameters, from one pass forward and one back for each document."""
     if not hidden:
-        return loss, pull @ X
-    inner = (1 - units * units) * pull[:, None]
-    return loss, np.concatenate(((X.T @ inner * output).ravel(), inner.sum(axis=0) * output, pull @ units))
+        loss, score_gradient = loss_of(X @ parameters)
+        return loss, score_gradient @ X
+    network = as_network(parameters, X.shape[1], hidden)
+    units = network.hidden_units(X)
+    loss, score_gradient = loss_of(units @ network.output_weights)
+    through_tanh = (1 - units * units) * score_gradient[:, None]
+    weight_gradient = X.T @ through_tanh * network.output_weights
+    bias_gradient = through_tanh.sum(axis=0) * network.output_weights
+    return loss, np.concatenate((weight_gradient.ravel(), bias_gradient, score_gradient @ units))
 
 
-class NetworkRanker(IterativeRanker):
-    """score = v·tanh(Wᵀx + b), or linear with no hidden units, trained by Adam on batches of whole queries."""
+class Adam:
+    """Steps against a running mean of the gradient, over the root of its running mean square (Kingma and Ba, 2015)."""
+
+    def __init__(self, n_parameters: int, learning_rate: float) -> None:
+        self.learning_rate = learning_rate
+        self.mean = np.zeros(n_parameters)
+        self.mean_square = np.zeros(n_parameters)
+        self.n_steps = 0
+
+    def step(self, parameters: np.ndarray, gradient: np.ndarray) -> None:
+        self.n_steps += 1
+        self.mean += 0.1 * (gradient - self.mean)
+        self.mean_square += 0.001 * (gradient * gradient - self.mean_square)
+        size = np.sqrt(self.mean_square / (1 - 0.999**self.n_steps)) + 1e-6
+        parameters -= self.learning_rate / (1 - 0.9**self.n_steps) * self.mean / size
+
+
+class GradientRanker(IterativeRanker):
+    """score = v·tanh(Wᵀx + b), or w·x with no hidden units, trained by Adam on batches of whole queries."""
 
     rounds_parameter = "n_epochs"
     default_rounds = 100
-    saved = ("hidden_weights_", "hidden_biases_", "output_weights_")
     hidden: int
     learning_rate: float
     random_state: int | None
@@ -56,54 +68,65 @@ class NetworkRanker(IterativeRanker):
         raise NotImplementedError
 
     def _fit(self, lists: Lists) -> None:
-        hidden, rate = (
-            checks.whole_number("hidden", self.hidden, 0),
-            checks.positive("learning_rate", self.learning_rate),
-        )
-        lists, rng, n = lists.ordered(), np.random.default_rng(self.random_state), lists.n_features
-        batches = lists.split(min(2048, -(-len(lists.rows) // 8)))
+        hidden = checks.whole_number("hidden", self.hidden, 0)
+        rng = np.random.default_rng(self.random_state)
+        lists = lists.with_pairs()
+        batches = lists.split(min(MAX_BATCH_ROWS, -(-len(lists.rows) // MIN_BATCHES)))
+        inputs = self._inputs_on_unit_range(lists, batches)
         batch_losses, total_weight = self._losses(lists, batches)
 
-        # Training sees each feature on a range of 1, whatever its unit. `_keep` folds that into the weights.
-        ranges = np.array(lists.each_chunk(lambda c: ((X := lists.features(c)).min(axis=0), X.max(axis=0))))
-        low, high = ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0)
-        self._middle, self._scale = (low + high) / 2, 1 / np.where(high > low, high - low, np.inf)
-        inputs = [((lists.features(b) - self._middle) * self._scale).astype(lists.X.dtype, copy=False) for b in batches]
-
-        parameters = np.zeros(n)
-        if hidden:
-            first, last = rng.normal(0, n**-0.5, n * hidden), rng.normal(0, 0.1 * hidden**-0.5, hidden)
-            parameters = np.concatenate((first, np.zeros(hidden), last))
-        mean, square, n_steps = np.zeros_like(parameters), np.zeros_like(parameters), 0
-        self._path, self.loss_curve_ = np.empty((self._rounds(), len(parameters))), np.zeros(self._rounds())
+        parameters = _first_parameters(lists.n_features, hidden, rng)
+        adam = Adam(len(parameters), checks.positive("learning_rate", self.learning_rate))
+        self._parameters_by_epoch = np.empty((self._rounds(), len(parameters)))
+        self.loss_curve_ = np.zeros(self._rounds())
         for epoch in progress(range(self._rounds()), type(self).__name__):
-            for b in rng.permutation(len(batches)):
-                X = inputs[b].astype(np.float64, copy=False)
-                loss, descent = backpropagate(parameters, hidden, X, batch_losses[b])
-                descent *= len(batches) / total_weight
-                n_steps += 1
-                mean += 0.1 * (descent - mean)
-                square += 0.001 * (descent * descent - square)
-                parameters += rate / (1 - 0.9**n_steps) * mean / (np.sqrt(square / (1 - 0.999**n_steps)) + 1e-6)
+            for batch in rng.permutation(len(batches)):
+                X = inputs[batch].astype(np.float64, copy=False)
+                loss, gradient = backpropagate(parameters, hidden, X, batch_losses[batch])
+                adam.step(parameters, gradient * (len(batches) / total_weight))
                 self.loss_curve_[epoch] += loss / total_weight
-            self._path[epoch] = parameters
+            self._parameters_by_epoch[epoch] = parameters
         self._keep(self._rounds())
 
+    def _inputs_on_unit_range(self, lists: Lists, batches: list[Chunk]) -> list[np.ndarray]:
+        """Training sees each feature between -½ and ½, whatever its unit. `to_scorer` folds that into the weights."""
+
+        def bounds(chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
+            X = lists.features(chunk)
+            return X.min(axis=0), X.max(axis=0)
+
+        lows, highs = zip(*lists.each_chunk(bounds), strict=True)
+        low, high = np.min(lows, axis=0), np.max(highs, axis=0)
+        self._middle = (low + high) / 2
+        self._scale = 1 / np.where(high > low, high - low, np.inf)
+        scaled = ((lists.features(batch) - self._middle) * self._scale for batch in batches)
+        return [X.astype(lists.X.dtype, copy=False) for X in scaled]
+
     def _keep(self, n_rounds: int) -> None:
-        self._path = self._path[:n_rounds]
-        weights, biases, output = layers(self._path[-1], len(self._scale), self.hidden)
-        self.hidden_weights_ = weights * self._scale[:, None]
-        self.hidden_biases_ = biases - self._middle @ self.hidden_weights_
-        self.output_weights_ = output if self.hidden else output * self._scale
+        self._parameters_by_epoch = self._parameters_by_epoch[:n_rounds]
+
+    def to_scorer(self) -> Linear | Network:
+        parameters = self._parameters_by_epoch[-1]
+        if not self.hidden:
+            return Linear(parameters * self._scale)
+        trained = as_network(parameters, len(self._scale), self.hidden)
+        weights = trained.hidden_weights * self._scale[:, None]
+        return Network(weights, trained.hidden_biases - self._middle @ weights, trained.output_weights)
 
     @property
     def coef_(self) -> np.ndarray:  # type: ignore[override]
-        if self.hidden:
+        scorer = self.to_scorer()
+        if isinstance(scorer, Network):
             raise AttributeError("only a network with hidden=0 is linear and has coef_")
-        return self.output_weights_
+        return scorer.weights
 
-    def _predict(self, X: np.ndarray) -> np.ndarray:
-        require_finite(X)
-        with single_threaded_blas():
-            units = (activations(X[block], self.hidden_weights_, self.hidden_biases_) for block in row_blocks(len(X)))
-            return np.concatenate([dot_rows(block, self.output_weights_) for block in units])
+    def default_scaling(self) -> str:
+        return "both" if self.hidden else "query"
+
+
+def _first_parameters(n_features: int, hidden: int, rng: np.random.Generator) -> np.ndarray:
+    if not hidden:
+        return np.zeros(n_features)
+    hidden_weights = rng.normal(0, n_features**-0.5, n_features * hidden)
+    output_weights = rng.normal(0, 0.1 * hidden**-0.5, hidden)
+    return np.concatenate((hidden_weights, np.zeros(hidden), output_weights))

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from ltrlib.core import checks
+from ltrlib.core.labels import Relevance
 from ltrlib.rankers.base import Ranker
 from ltrlib.rankers.lists import Chunk, Lists
 
@@ -14,40 +15,35 @@ class Pointwise(Ranker):
     Parameters
     ----------
     loss
-        "logistic" classifies documents as relevant (y ≥ 1) or not, with a penalty of ½‖w‖². If that leaves
-        one class, as ratings from 1 to 5 do, the cut is the mean label. "squared" is plain least squares on y.
+        "logistic" classifies documents as relevant or not, as MAP does, with a penalty of ½‖w‖².
+        "squared" is plain least squares on y.
     """
-
-    saved = ("coef_", "intercept_")
 
     def __init__(self, loss: str = "logistic") -> None:
         self.loss = loss
 
     def _fit(self, lists: Lists) -> None:
-        logistic = checks.one_of("loss", self.loss, ("logistic", "squared")) == "logistic"
-        target = (lists.y >= 1).astype(np.float64) if logistic else lists.y
-        if target.min() == target.max():
-            target = (lists.y > lists.y.mean()).astype(np.float64)
-        origin = lists.X[lists.rows[0]].astype(np.float64)
-        penalty = np.append(np.full(lists.n_features, float(logistic)), 0)
+        is_logistic = checks.one_of("loss", self.loss, ("logistic", "squared")) == "logistic"
+        target = (lists.grades >= Relevance.of(lists.grades).threshold) * 1.0 if is_logistic else lists.y
+        origin = lists.X[lists.rows[0]].astype(np.float64)  # Measured from here, a constant feature is exactly 0.
+        penalty = np.append(np.full(lists.n_features, float(is_logistic)), 0)  # The last weight is the intercept.
         w = np.zeros(lists.n_features + 1)
 
-        def newton_terms(chunk: Chunk) -> np.ndarray:
+        def derivatives(chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
             X = np.column_stack((lists.features(chunk) - origin, np.ones(chunk.starts[-1])))
-            fitted = expit(X @ w) if logistic else X @ w
-            weighted = X * np.sqrt(fitted * (1 - fitted))[:, None] if logistic else X
-            return np.vstack((weighted.T @ weighted, (target[chunk.rows] - fitted) @ X))
+            fitted = expit(X @ w) if is_logistic else X @ w
+            weighted = X * np.sqrt(fitted * (1 - fitted))[:, None] if is_logistic else X
+            return (fitted - target[chunk.rows]) @ X, weighted.T @ weighted
 
-        for _ in range(50):  # Least squares is done in one step, and the second confirms it.
-            terms = sum(lists.each_chunk(newton_terms), np.zeros(1))
-            hessian, descent = terms[:-1] + np.diag(penalty), terms[-1] - penalty * w
+        for _ in range(50):  # Newton's method. Least squares is done in one step, and the second confirms it.
+            gradients, hessians = zip(*lists.each_chunk(derivatives), strict=True)
+            gradient = sum(gradients) + penalty * w
+            hessian = sum(hessians) + np.diag(penalty)
+            # Scaling to a unit diagonal lets one cut-off tell dependent features from small ones.
             scale = 1 / np.sqrt(np.where(hessian.diagonal() > 0, hessian.diagonal(), np.inf))
-            step = scale * (np.linalg.pinv(hessian * np.outer(scale, scale), 1e-13, True) @ (scale * descent))
+            step = -scale * (np.linalg.pinv(hessian * np.outer(scale, scale), 1e-13, True) @ (scale * gradient))
             w += step
-            if step @ descent < 1e-9 * len(target):
+            if -step @ gradient < 1e-9 * len(target):
                 break
         self.coef_ = np.where(hessian.diagonal() > penalty, w, 0)[:-1]
         self.intercept_ = float(w[-1] - origin @ self.coef_)
-
-    def _predict(self, X: np.ndarray) -> np.ndarray:
-        return super()._predict(X) + self.intercept_

@@ -4,10 +4,10 @@ from functools import partial
 
 from ltrlib.losses.pairwise import logistic
 from ltrlib.rankers.lists import Chunk, Lists
-from ltrlib.rankers.network import BatchLoss, NetworkRanker
+from ltrlib.rankers.network import BatchLoss, GradientRanker
 
 
-class RankNet(NetworkRanker):
+class RankNet(GradientRanker):
     """Minimise Σ log(1 + exp(-o)) over pairs: cross entropy with a target probability of 1 (Burges et al., 2005).
 
     Parameters
@@ -42,7 +42,7 @@ class RankNet(NetworkRanker):
         pairs = lists.pairs(self.query_level)
         losses: list[BatchLoss] = []
         for batch in batches:
-            blocks = pairs.between(batch.queries.start, batch.queries.stop)
+            blocks = pairs.between(batch.queries)
             bounds = pairs.bounds[blocks] - batch.rows.start
             losses.append(partial(logistic, bounds=bounds, weights=pairs.weights[blocks]))
         return losses, pairs.total_weight

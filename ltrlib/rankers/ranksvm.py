@@ -6,9 +6,9 @@ import numpy as np
 
 from ltrlib.core import checks
 from ltrlib.core.pairs import Pairs
+from ltrlib.rankers._newton import Domain, solve
 from ltrlib.rankers.base import Ranker, Settings
 from ltrlib.rankers.lists import Lists
-from ltrlib.rankers.newton import Domain, solve
 
 
 class RankSVM(Ranker):
@@ -48,11 +48,12 @@ class RankSVM(Ranker):
     def tuning_grid(self, lists: Lists) -> list[Settings]:
         if self.C is not None:
             return [{}]
+        # Eleven values from the series ..., 0.1, 0.3, 1, 3, ..., around the default.
         middle = round(2 * np.log10(self._default_C([self._pairs(lists)])))
-        return [{"C": float(f"{10 ** (half / 2):.0e}")} for half in range(middle - 5, middle + 6)]
+        return [{"C": float(f"{10 ** (half_decades / 2):.0e}")} for half_decades in range(middle - 5, middle + 6)]
 
     def _default_C(self, pairs: Sequence[Pairs]) -> float:
-        """With n queries, an average query's pairs weigh n/12 in all, and at most 3. See docs/methods.md."""
+        """C = min(n/12, 3) / (mean pairs a query), for n queries. Few queries call for a simpler model."""
         n_queries = sum(np.count_nonzero(p.per_query) for p in pairs)
         return min(n_queries / 12, 3) * n_queries / sum(p.total_weight for p in pairs)
 
@@ -60,7 +61,7 @@ class RankSVM(Ranker):
         return lists.pairs(self.query_level)
 
     def _fit(self, lists: Lists) -> None:
-        self.coef_ = self._solve([self._domain(lists.ordered())])
+        self.coef_ = self._solve([self._domain(lists.with_pairs())])
 
     def _domain(self, lists: Lists, embedding: np.ndarray | None = None) -> Domain:
         return Domain(lists, self._pairs(lists), embedding)

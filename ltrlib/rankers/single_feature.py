@@ -1,10 +1,30 @@
 """One feature as the score, such as BM25."""
 
+from collections.abc import Sequence
+from typing import Self
+
 import numpy as np
 
 from ltrlib.core import checks
-from ltrlib.rankers.base import Ranker
+from ltrlib.core.compute import in_threads
+from ltrlib.rankers.base import NothingToLearn, Ranker
 from ltrlib.rankers.lists import Lists
+
+
+def rank_by_each_feature(lists: Lists, metric: str, features: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+    """Each feature's better sign, and the metric when it is the score: a row a feature, and a column a query."""
+    evaluator = lists.evaluator(metric)
+    if not evaluator.can_change().all():
+        raise NothingToLearn(f"{metric} is the same for every ranking of the training queries, so it cannot choose")
+
+    def rank_by(feature: int) -> tuple[int, np.ndarray]:
+        column = lists.column(feature)
+        highest_first = evaluator(column)[:, 0]
+        lowest_first = evaluator(-column)[:, 0]
+        return (-1, lowest_first) if np.nanmean(lowest_first - highest_first) > 1e-12 else (1, highest_first)
+
+    signs, values = zip(*in_threads(rank_by, features, lists.cells), strict=True)
+    return np.array(signs), np.array(values)
 
 
 class SingleFeature(Ranker):
@@ -14,26 +34,53 @@ class SingleFeature(Ranker):
     ----------
     feature
         A column's position from 0, or its name as text: OHSUMED's BM25 is 20 or "21". Names need
-        `compare`, `train` or a DataFrame. If unset, the feature and sign with the best training metric.
+        `compare`, `train` or a DataFrame. If unset, the feature with the best training metric.
     metric
-        The metric that picks an unset feature.
+        The metric that picks an unset feature or direction.
+    higher_is_better
+        False for a feature such as a position, where 1 is the top. If unset, the training queries decide.
+
+    Attributes
+    ----------
+    feature_, coef_
+        The feature's position, and weights that are 0 but for its sign.
     """
 
-    def __init__(self, feature: int | str | None = None, metric: str = "map") -> None:
+    def __init__(
+        self, feature: int | str | None = None, metric: str = "map", higher_is_better: bool | None = None
+    ) -> None:
         self.feature = feature
         self.metric = metric
+        self.higher_is_better = higher_is_better
+
+    @property
+    def reads_labels(self) -> bool:  # type: ignore[override]
+        return self.higher_is_better is None
+
+    def for_features(self, names: Sequence[str]) -> Self:
+        position = None if self.feature is None else self._position(names, len(names))
+        return self.with_settings({"feature": position})
 
     def _fit(self, lists: Lists) -> None:
-        sign = 1
-        if self.feature is None:
-            signs, quality = lists.feature_quality(self.metric)
-            position = int(np.nanmean(quality, axis=1).round(12).argmax())
-            sign = signs[position]
-        elif isinstance(self.feature, str):
-            if not lists.names:
-                raise ValueError(f"X has no column names, so give feature {self.feature!r} as a position from 0")
-            position = lists.names.index(checks.one_of("feature", self.feature, lists.names))
-        elif (position := checks.whole_number("feature", self.feature, 0)) >= lists.n_features:
-            raise ValueError(f"feature must be a position from 0 to {lists.n_features - 1}, not {position}")
-        self.feature_, self.coef_ = position, np.zeros(lists.n_features)
-        self.coef_[position] = sign
+        if self.feature is None and self.higher_is_better is not None:
+            raise ValueError("higher_is_better says which way one feature points, so name that feature too")
+        features = range(lists.n_features) if self.feature is None else [self._position(lists.names, lists.n_features)]
+        if self.higher_is_better is None:
+            signs, values = rank_by_each_feature(lists, self.metric, features)
+            best = int(np.nanmean(values, axis=1).round(12).argmax())
+            self.feature_ = features[best]
+            sign = signs[best]
+        else:
+            self.feature_ = features[0]
+            sign = 1 if self.higher_is_better else -1
+        self.coef_ = np.zeros(lists.n_features)
+        self.coef_[self.feature_] = sign
+
+    def _position(self, names: Sequence[str], n_features: int) -> int:
+        if not isinstance(self.feature, str):
+            if (position := checks.whole_number("feature", self.feature, 0)) >= n_features:
+                raise ValueError(f"feature must be a position from 0 to {n_features - 1}, not {position}")
+            return position
+        if not names:
+            raise ValueError(f"X has no column names, so give feature {self.feature!r} as a position from 0")
+        return names.index(checks.one_of("feature", self.feature, names))

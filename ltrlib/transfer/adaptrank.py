@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from ltrlib.core import checks
 from ltrlib.losses.listwise import ground_truth
 from ltrlib.rankers.base import Ranker
 from ltrlib.rankers.lists import CENTRED, Chunk, Lists
-from ltrlib.transfer.sources import source_lists
+from ltrlib.transfer.sources import Source, as_sources
 
 N_GROUPS = 10
 SOURCE_RIDGE = 4.0
@@ -60,7 +59,8 @@ class AdaptRank(Ranker):
     def _fit(self, lists: Lists) -> None:
         strengths = np.array([m and checks.positive("each strength", m) for m in self.strengths])
         ridges = np.array([checks.positive("each ridge", ridge) for ridge in self.ridges])
-        sources, target = source_lists(self.source, lists), _Moments.of(lists.ordered())
+        sources = as_sources(self.source, lists)
+        target = _Moments.of(lists.with_pairs())
         priors = [_prior(source) for source in sources]
         shares = np.array([prior.credit(target) for prior in priors])
         shares /= shares.sum() or 1
@@ -76,7 +76,7 @@ class AdaptRank(Ranker):
         spread = _spread(target.S.mean(axis=0) / target.n.mean(), candidates)
         self.coef_ = belief / spread @ candidates
         strength = belief @ np.repeat(strengths, len(ridges))
-        self.trust_ = pd.Series(strength * shares, [source.collection for source in sources], name="trust")
+        self.trust_ = pd.Series(strength * shares, [source.name for source in sources], name="trust")
 
 
 def _spread(S: np.ndarray, w: np.ndarray) -> np.ndarray:
@@ -144,13 +144,12 @@ class _Prior(NamedTuple):
         return max(agreement, 0.0) * max(self.consistency, 1e-6)
 
 
-_priors: WeakKeyDictionary[Lists, _Prior] = WeakKeyDictionary()
-
-
-def _prior(source: Lists) -> _Prior:
-    if source not in _priors:
-        moments, n = _Moments.of(source), len(source.ids)
-        S, b = moments.S.sum(axis=0) / n, moments.b.sum(axis=0) / n
+def _prior(source: Source) -> _Prior:
+    if "prior" not in source.known:
+        moments = _Moments.of(source.lists)
+        n_queries = len(source.lists.ids)
+        S = moments.S.sum(axis=0) / n_queries
+        b = moments.b.sum(axis=0) / n_queries
         w, correlation = moments.fit(0.0, 0.0, SOURCE_RIDGE * S.diagonal())
-        _priors[source] = _Prior(S, b, w, correlation / n)
-    return _priors[source]
+        source.known["prior"] = _Prior(S, b, w, correlation / n_queries)
+    return source.known["prior"]

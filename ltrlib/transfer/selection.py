@@ -4,19 +4,17 @@ The slides name the parts but give no formulas. These are our reconstruction.
 """
 
 import hashlib
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ltrlib.core.compute import progress, single_threaded_blas
 from ltrlib.data.ranking_data import RankingData
+from ltrlib.rankers._newton import Domain, solve
 from ltrlib.rankers.lists import Lists
-from ltrlib.rankers.newton import Domain, solve
 
 # The C of the query-level, squared-hinge RankSVM that gives one query's direction. See docs/methods.md.
 DIRECTION_C = 100.0
-REMEMBERED_VALUES = 10_000_000
-_remembered: dict[bytes, np.ndarray] = {}
 
 
 class Directions(NamedTuple):
@@ -27,25 +25,32 @@ class Directions(NamedTuple):
     separation: np.ndarray
 
 
-def directions(data: RankingData | Lists) -> Directions:
-    """Fit a RankSVM to each query that has a pair. Results are remembered, so a sweep fits a query once."""
-    lists = (data if isinstance(data, Lists) else Lists.of_data(data)).ordered()
-    if len(_remembered) * lists.n_features > REMEMBERED_VALUES:
-        _remembered.clear()
-    contents = np.column_stack((lists.hashes, lists.y))
-    keys = [hashlib.sha1(rows.data).digest() for rows in np.split(contents, lists.starts[1:-1])]
-    found = np.array([_remembered.get(key, np.full(lists.n_features + 1, np.nan)) for key in keys])
-    if len(new := np.flatnonzero(np.isnan(found[:, -1]))):
-        fresh, scores = lists.take(new), []
-        with single_threaded_blas():
-            for q in progress(new, "Ranking directions"):
-                query = lists.take([q])
-                w = solve([Domain(query, query.pairs(query_level=True))], DIRECTION_C, True, 1e-6).weights
-                found[q, :-1] = w / (np.linalg.norm(w) or 1)
-                scores.append(query.scores(w))
-        found[new, -1] = fresh.judge("query_accuracy")(np.concatenate(scores))[:, 0]
-        _remembered.update((keys[q], found[q].copy()) for q in new)
-    return Directions(lists.ids, found[:, :-1], found[:, -1])
+def directions(data: RankingData | Lists, known: dict[Any, Any] | None = None) -> Directions:
+    """Fit a RankSVM to each query that has a pair.
+
+    `known` keeps each result under a hash of the query's contents, for a caller that meets the same queries again.
+    """
+    lists = (data if isinstance(data, Lists) else Lists.of_data(data)).with_pairs()
+    known = {} if known is None else known
+    contents = np.split(np.column_stack((lists.hashes, lists.y)), lists.starts[1:-1])
+    keys = [hashlib.sha1(rows.data).digest() for rows in contents]
+    if new := [q for q, key in enumerate(keys) if key not in known]:
+        for q, vector, separation in zip(new, *_fit_directions(lists.take(new)), strict=True):
+            known[keys[q]] = vector, separation
+    vectors, separations = zip(*(known[key] for key in keys), strict=True)
+    return Directions(lists.ids, np.array(vectors), np.array(separations))
+
+
+def _fit_directions(lists: Lists) -> tuple[list[np.ndarray], np.ndarray]:
+    vectors = []
+    scores = []
+    with single_threaded_blas():
+        for q in progress(range(len(lists.ids)), "Ranking directions"):
+            query = lists.take([q])
+            w = solve([Domain(query, query.pairs(query_level=True))], DIRECTION_C, squared=True, tol=1e-6).weights
+            vectors.append(w / (np.linalg.norm(w) or 1))
+            scores.append(query.scores(w))
+    return vectors, lists.evaluator("query_accuracy")(np.concatenate(scores))[:, 0]
 
 
 def similarity(source: Directions, target: Directions) -> np.ndarray:

@@ -1,6 +1,9 @@
 """Source collections: lined up with the target, and without the target's own queries."""
 
 import warnings
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,70 +11,97 @@ import pandas as pd
 
 from ltrlib.core.matrix import fingerprints, row_blocks
 from ltrlib.data.ranking_data import RankingData
+from ltrlib.models.scaling import Scaling
 from ltrlib.rankers.lists import Lists
 
 
-def listed(source: Any) -> list:
-    sources = list(source) if isinstance(source, list | tuple) else [source]
-    for one in sources:
-        if not isinstance(one, RankingData | Lists):
-            raise ValueError(f"source must be a RankingData from ltrlib.load, or a list of them, not {one!r:.60}")
+class Source(RankingData):
+    """A source that is ready to learn from.
+
+    An experiment makes one and hands it to all its fits, which share their work on it through `known`. That holds
+    only results that follow from the data, and goes when the experiment does.
+    """
+
+    @classmethod
+    def of(cls, data: RankingData) -> "Source":
+        return cls(**{field.name: getattr(data, field.name) for field in fields(data)})
+
+    @cached_property
+    def lists(self) -> Lists:
+        """The queries that have a pair."""
+        lists = Lists.of_data(self)
+        if not lists.has_pairs.any():
+            raise ValueError(f"all labels are equal within every query of the source {self.name}")
+        return lists.with_pairs()
+
+    @cached_property
+    def known(self) -> dict[Any, Any]:
+        return {}
+
+
+def as_sources(source: Any, target: Lists) -> list[Source]:
+    """A ranker's `source` parameter as a list, with the features as given, in the target's order."""
+    sources = []
+    for one in source if isinstance(source, list | tuple) else [source]:
+        if not isinstance(one, RankingData):
+            raise ValueError(f"pass the source: a RankingData from ltrlib.load, or a list of them, not {one!r:.60}")
+        aligned = _aligned(one, target.names, target.n_features)
+        sources.append(aligned if isinstance(aligned, Source) else Source.of(aligned))
     return sources
 
 
-def source_lists(source: Any, target: Lists) -> list[Lists]:
-    """Each source's queries that have a pair, with the features as given."""
-    return [
-        one if isinstance(one, Lists) else _usable(_aligned(one, target.names, target.n_features))
-        for one in listed(source)
-    ]
-
-
-def prepared(source: RankingData, target: RankingData, scaled_target: RankingData) -> Lists:
-    """A source for experiments: scaled per query, and without any query that the target has."""
-    source = _aligned(source, tuple(target.feature_names), target.X.shape[1])
-    scaled = source.normalized()
-    shared = _shared(source, target) | _shared(scaled, scaled_target)
-    if shared.all():
+def prepare_source(source: RankingData, target: RankingData, scaling: str, keeps_missing: bool) -> Source:
+    """A source for experiments: without any query that the target has, and scaled by its own rows."""
+    source = _aligned(source, target.feature_names, target.X.shape[1])
+    # One of the two may have been saved with its features scaled, and the other not.
+    is_shared = _shared_queries(source, target) | _shared_queries(source.normalized(), target.normalized())
+    if is_shared.all():
         raise ValueError(f"every query of the source {source.name} is also in the target {target.name}: a leak")
-    if shared.any():
-        message = f"left out {shared.sum()} queries of the source {source.name} that the target {target.name} has too"
-        warnings.warn(message, stacklevel=2)
-        scaled = scaled.take(~shared[source.queries.codes])
-    return _usable(scaled)
+    if is_shared.any():
+        warnings.warn(
+            f"left out {is_shared.sum()} queries of the source {source.name} that the target {target.name} has too",
+            stacklevel=2,
+        )
+        source = source.take(~is_shared[source.queries.codes])
+    fitted = Scaling.fit(scaling, source.X, keeps_missing)
+    X = fitted.apply(source.X, source.queries)
+    return Source.of(replace(source, X=X, feature_names=fitted.column_names(source.feature_names)))
 
 
-def _usable(source: RankingData) -> Lists:
-    lists = Lists.of_data(source)
-    if not lists.has_pairs.any():
-        raise ValueError(f"all labels are equal within every query of the source {source.name}")
-    return lists.ordered()
-
-
-def _aligned(source: RankingData, names: tuple[str, ...], n_features: int) -> RankingData:
-    if set(names) == set(source.feature_names):
-        return source.with_features(names)
+def _aligned(source: RankingData, names: Sequence[str], n_features: int) -> RankingData:
     if not names and source.X.shape[1] == n_features:
         return source
+    # The two may have different frequent values of one category.
+    if _columns(names) == _columns(source.feature_names):
+        return source.with_features(names)
     raise ValueError(
         f"source and target need the same features. The source {source.name} has {source.feature_names}, "
         f"and the target has {list(names) or f'{n_features} unnamed columns'}"
     )
 
 
-def _shared(source: RankingData, target: RankingData) -> np.ndarray:
+def _columns(feature_names: Sequence[str]) -> set[str]:
+    return {name.partition("=")[0] for name in feature_names}
+
+
+def _shared_queries(source: RankingData, target: RankingData) -> np.ndarray:
     """Which source queries have a target query's id and most of its rows, or all its rows under any id."""
-    ours, theirs = _distinct_rows(source), _distinct_rows(target)
-    sizes = [rows.groupby("qid").size() for rows in (ours, theirs)]
-    in_both = ours.merge(theirs).groupby("qid").size()
-    by_id = in_both.index[2 * in_both > np.minimum(*(size[in_both.index] for size in sizes))]
+    source_rows, target_rows = _distinct_rows(source), _distinct_rows(target)
+    source_sizes, target_sizes = source_rows.groupby("qid").size(), target_rows.groupby("qid").size()
+
+    n_in_both = source_rows.merge(target_rows).groupby("qid").size()
+    n_in_smaller = np.minimum(source_sizes[n_in_both.index], target_sizes[n_in_both.index])
+    same_id = n_in_both.index[2 * n_in_both > n_in_smaller]
+
     # Scaled lists of one or two rows are often equal by chance.
-    digests = [rows.groupby("qid")["row"].sum()[size > 2] for rows, size in zip((ours, theirs), sizes, strict=True)]
-    by_rows = digests[0].index[digests[0].isin(digests[1])]
-    return pd.Index(source.queries.ids).isin([*by_id, *by_rows])
+    source_digests = source_rows.groupby("qid")["hash"].sum()[source_sizes > 2]
+    target_digests = target_rows.groupby("qid")["hash"].sum()[target_sizes > 2]
+    same_rows = source_digests.index[source_digests.isin(target_digests)]
+    return pd.Index(source.queries.ids).isin([*same_id, *same_rows])
 
 
 def _distinct_rows(data: RankingData) -> pd.DataFrame:
+    """Each query's distinct rows, hashed in float32 so that a copy in that type is recognised."""
     with np.errstate(over="ignore"):
         hashes = np.concatenate([fingerprints(data.X[rows].astype(np.float32)) for rows in row_blocks(len(data))])
-    return pd.DataFrame({"qid": data.qid, "row": hashes.astype(np.uint64)}).drop_duplicates()
+    return pd.DataFrame({"qid": data.qid, "hash": hashes.astype(np.uint64)}).drop_duplicates()

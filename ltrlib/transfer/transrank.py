@@ -14,7 +14,7 @@ from ltrlib.rankers.lists import Lists
 from ltrlib.rankers.ranksvm import RankSVM
 from ltrlib.transfer import selection
 from ltrlib.transfer.selection import Directions
-from ltrlib.transfer.sources import source_lists
+from ltrlib.transfer.sources import Source, as_sources
 
 
 def augment(X: ArrayLike, domain: str) -> np.ndarray:
@@ -23,13 +23,14 @@ def augment(X: ArrayLike, domain: str) -> np.ndarray:
     >>> augment([1, 2], "target")
     array([1, 2, 0, 0, 1, 2])
     """
-    X, zeros = np.asarray(X), np.zeros_like(X)
+    X = np.asarray(X)
+    zeros = np.zeros_like(X)
     is_source = checks.one_of("domain", domain, ("source", "target")) == "source"
     return np.concatenate((X, X, zeros) if is_source else (X, zeros, X), axis=-1)
 
 
-def _sources(source: Any, target: Lists) -> list[Lists]:
-    if not (sources := source_lists(source, target)):
+def _sources(source: Any, target: Lists) -> list[Source]:
+    if not (sources := as_sources(source, target)):
         raise ValueError("source is an empty list. To learn from the target alone, use RankSVM")
     return sources
 
@@ -56,34 +57,47 @@ class DirectlyMix(RankSVM):
         self.utility = utility
 
     def _fit(self, lists: Lists) -> None:
-        self.coef_ = self._solve([self._domain(part) for part in (lists.ordered(), *self._select(lists))])
+        self.coef_ = self._solve([self._domain(part) for part in (lists.with_pairs(), *self._select(lists))])
 
     def _default_C(self, pairs: Sequence[Pairs]) -> float:
         # From the target alone, so that any difference from RankSVM comes from the borrowed queries.
         return super()._default_C(pairs[:1])
 
     def _select(self, target: Lists) -> list[Lists]:
+        """Step 1: the k source queries of highest utility, source by source."""
         sources = _sources(self.source, target)
-        offered = Directions(*map(np.concatenate, zip(*map(selection.directions, sources), strict=True)))
-        n, wanted = len(offered.ids), selection.directions(target)
-        k = n if self.k == "all" else min(10, n) if self.k is None else checks.whole_number("k", self.k)
-        if k > n:
-            raise ValueError(f"k is {k}, but only {n} source queries have two different labels. k='all' takes them all")
+        by_source = [selection.directions(source.lists, source.known) for source in sources]
+        offered = Directions(*map(np.concatenate, zip(*by_source, strict=True)))
+        wanted = selection.directions(target, sources[0].known)
+
         utilities = checks.finite_column("utilities", (self.utility or selection.utility)(offered, wanted))
         checks.same_length(utilities=utilities, source_queries=offered.ids)
-        order, sizes = np.argsort(-utilities.round(9), kind="stable"), np.array([len(s.ids) for s in sources])
-        chosen = np.isin(np.arange(n), order[:k])
+        best_first = np.argsort(-utilities.round(9), kind="stable")
+        is_chosen = np.isin(np.arange(len(utilities)), best_first[: self._k(len(utilities))])
+
+        sizes = np.array([len(found.ids) for found in by_source])
         columns = {
-            "source": np.repeat([source.collection for source in sources], sizes),
+            "source": np.repeat([source.name for source in sources], sizes),
             "qid": offered.ids,
             "separation": offered.separation,
             "similarity": selection.similarity(offered, wanted),
             "utility": utilities,
-            "chosen": chosen,
+            "chosen": is_chosen,
         }
-        self.selection_ = pd.DataFrame({name: values[order] for name, values in columns.items()})
-        masks = np.split(chosen, offsets(sizes)[1:-1])
-        return [source.take(np.flatnonzero(mask)) for source, mask in zip(sources, masks, strict=True) if mask.any()]
+        self.selection_ = pd.DataFrame({name: values[best_first] for name, values in columns.items()})
+        chosen = map(np.flatnonzero, np.split(is_chosen, offsets(sizes)[1:-1]))
+        return [source.lists.take(queries) for source, queries in zip(sources, chosen, strict=True) if len(queries)]
+
+    def _k(self, n_offered: int) -> int:
+        if self.k == "all":
+            return n_offered
+        if self.k is None:
+            return min(10, n_offered)
+        if (k := checks.whole_number("k", self.k)) > n_offered:
+            raise ValueError(
+                f"k is {k}, but only {n_offered} source queries have two different labels. Give a smaller k, or 'all'"
+            )
+        return k
 
 
 class TransRank(DirectlyMix):
@@ -110,15 +124,16 @@ class TransRank(DirectlyMix):
         The three parts of the weights, and the shared plus the target part, which scores target rows.
     """
 
-    saved = ("coef_", "shared_coef_", "source_coef_", "target_coef_")
-
     def _default_C(self, pairs: Sequence[Pairs]) -> float:
         return super()._default_C(pairs) / 2  # Splitting the weights in two halves their penalty.
 
     def _fit(self, lists: Lists) -> None:
-        as_source, as_target = (augment(np.eye(lists.n_features), domain) for domain in ("source", "target"))
-        domains = [self._domain(part, as_source) for part in self._select(lists)]
-        weights = self._solve([self._domain(lists.ordered(), as_target), *domains])
+        borrowed = self._select(lists)
+        # Augmenting is linear, so the solver takes it as a matrix, and no row is copied.
+        identity = np.eye(lists.n_features)
+        target = self._domain(lists.with_pairs(), augment(identity, "target"))
+        sources = [self._domain(queries, augment(identity, "source")) for queries in borrowed]
+        weights = self._solve([target, *sources])
         self.shared_coef_, self.source_coef_, self.target_coef_ = weights.reshape(3, -1)
         self.coef_ = self.shared_coef_ + self.target_coef_
 
@@ -143,4 +158,4 @@ class SourceOnly(RankSVM):
         return [{}]
 
     def _fit(self, lists: Lists) -> None:
-        self.coef_ = self._solve([self._domain(source) for source in _sources(self.source, lists)])
+        self.coef_ = self._solve([self._domain(source.lists) for source in _sources(self.source, lists)])

@@ -1,5 +1,6 @@
 """What turns notebooks into a workbook: checked parameters, saved results, the runner and the report."""
 
-from ltrlib.workbook.page import Page, stack
+from ltrlib.core.table import stack
+from ltrlib.workbook.page import Page
 
 __all__ = ["Page", "stack"]

@@ -106,9 +106,8 @@ class Page:
         shown = list(metrics or report.metrics)
         marked = report.tests.pivot(index="system", columns="metric", values="p_holm") < ALPHA
         caption = (
-            f"Means over the test queries of {report.data.name}, in the {report.convention} convention. Queries with "
-            f"nothing relevant ({report.queries_without_relevant} here) score 0 and count. A star marks a "
-            f"significant difference from {report.baseline} (paired t test, Holm's correction, p < {ALPHA})."
+            f"{report.conditions()} A star marks a significant difference from {report.baseline} "
+            f"(paired t test, Holm's correction, p < {ALPHA})."
         )
         self.table(name, report.summary[shown], caption, best=shown, marked=marked)
 
@@ -178,8 +177,3 @@ class Page:
         }
         text = json.dumps(record, indent=1, default=lambda value: type(value).__name__) + "\n"
         publish(self.out, self.files | {RECORD: text.encode()})
-
-
-def stack(tables: dict[Any, pd.DataFrame], column: str) -> pd.DataFrame:
-    """Tables one under another, with their keys in a new first column."""
-    return pd.concat(tables, names=[column, None]).reset_index(level=0).reset_index(drop=True)

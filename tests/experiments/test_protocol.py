@@ -21,11 +21,15 @@ def relabelled(data, ids):
     return replace(data, y=y)
 
 
-def test_test_labels_change_no_model(small):
-    before = ltrlib.compare(SYSTEMS, small)
-    after = ltrlib.compare(SYSTEMS, relabelled(small, before.folds[0].test))
+@pytest.mark.parametrize("scaling", ["query", "both"])
+def test_test_queries_change_no_model(small, scaling):
+    data = replace(small, official_folds=small.fold_ids())
+    before = ltrlib.compare(SYSTEMS, data, scaling=scaling)
+    is_tested = np.isin(data.qid, before.folds[0].test)
+    changed = replace(data, X=data.X + 9 * is_tested[:, None], y=np.where(is_tested, 70.5 - data.y, data.y))
+    after = ltrlib.compare(SYSTEMS, changed, scaling=scaling)
     for name in SYSTEMS:
-        assert (before.rankers[name][0].predict(small.X) == after.rankers[name][0].predict(small.X)).all()
+        assert (before.models[name][0].predict(small) == after.models[name][0].predict(small)).all()
     assert (before.scores["RankSVM"] != after.scores["RankSVM"]).any()  # Other folds do train on those labels.
 
 
@@ -119,12 +123,19 @@ def test_label_efficiency():
     curves = np.array([[0.1, 0.2, 0.3, 0.4], [0.3, 0.35, 0.5, 0.05]])
     values = np.broadcast_to(curves[:, :, None, None, None], (2, 4, 2, 3, 1))
     result = ltrlib.Sweep(
-        values, ["base", "ours"], [0.1, 0.2, 0.4, 0.8], np.array([2, 4, 8, 16]), np.arange(3), ["ndcg@10"]
+        values, ["base", "ours"], [0.1, 0.2, 0.4, 0.8], np.array([2, 4, 8, 16]), np.arange(3), ["ndcg@10"], None
     )
     table = result.efficiency()
     assert table["efficiency"].to_list() == approx([4, 8 * 2**0.5 / 4, 2, 1 / 8])
     assert table["bound"].to_list() == ["", "", "at least", "at most"]
     assert result.test_against_more("ours", "base", 2)["difference"].to_list() == approx([0.1, 0.05, 0.1])
+
+
+def test_no_system_is_more_efficient_than_itself(small):
+    systems = {"a": ltrlib.RankSVM(), "b": ltrlib.RankSVM()}
+    assert ltrlib.sweep(systems, small, n_draws=2).efficiency()[["efficiency", "high"]].max().max() <= 1 + 1e-6
+    flat = dict.fromkeys("ab", ltrlib.SingleFeature(0, higher_is_better=True))
+    assert ltrlib.sweep(flat, small, n_draws=2).efficiency()["efficiency"].isna().all()
 
 
 def test_table_2():
@@ -145,7 +156,7 @@ def test_diagnostics():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"qid": np.arange(200) // 10, "noise": rng.random(200), "label": np.arange(200) % 2})
     table["signal"] = table["label"] * np.where(table["qid"] == 7, -1, 1)
-    report = ltrlib.compare({"s": ltrlib.SingleFeature("signal")}, table)
+    report = ltrlib.compare({"s": ltrlib.SingleFeature("signal")}, table, scaling="both")
     drops = diagnostics.feature_importance(report, "s").set_index("feature")["drop"]
     assert drops["signal"] > 0.1 and drops["noise"] == 0
     assert diagnostics.worst_queries(report, "s").iloc[0][["qid", "documents", "relevant"]].to_list() == ["7", 10, 5]

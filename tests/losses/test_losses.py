@@ -37,6 +37,10 @@ def test_pair_free_losses_equal_explicit_pairs(name, query_level, scale):
     assert ours == approx(over_pairs(RULES[name], scores, query_level))
 
 
+def test_rankboost_does_not_overflow_where_its_value_is_small():
+    assert losses.rankboost([2, 1, 0], [801, 800, -1600]) == approx(np.exp(-1))
+
+
 def test_losses_of_a_list():
     assert losses.rankcosine([2, 1, 0], [1, 2, 0]) == approx((1 - 4 / 5) / 2)
     assert losses.rankcosine([2, 1, 0], [3, 1, 0], label_map="exponential") == approx(0)
@@ -49,12 +53,12 @@ def test_losses_of_a_list():
 @pytest.mark.parametrize("scale", [1, 30])
 def test_ranknet_gradient(scale):
     expected = naive.gradient(lambda s: over_pairs(RULES["ranknet"], s), scale * SCORES)
-    assert -logistic(scale * SCORES, PAIRS.bounds, PAIRS.weights)[1] == approx(expected, abs=1e-6)
+    assert logistic(scale * SCORES, PAIRS.bounds, PAIRS.weights)[1] == approx(expected, abs=1e-6)
 
 
 def test_rankboost_gradient():
-    exponential(np.exp(SCORES), np.exp(-SCORES), PAIRS.bounds, PAIRS.weights, pull := np.zeros(len(Y)))
-    assert -pull == approx(naive.gradient(lambda s: over_pairs(RULES["rankboost"], s), SCORES), abs=1e-6)
+    exponential(np.exp(SCORES), np.exp(-SCORES), PAIRS.bounds, PAIRS.weights, gradient := np.zeros(len(Y)))
+    assert gradient == approx(naive.gradient(lambda s: over_pairs(RULES["rankboost"], s), SCORES), abs=1e-6)
 
 
 @pytest.mark.parametrize("width", [0.3, 2.0, np.inf])
@@ -63,9 +67,10 @@ def test_hinge_gradient_and_curvature(width):
         z = np.maximum(0, 1 - o)
         return z**2 if width == np.inf else np.where(z < width, z**2 / 2 / width, z - width / 2)
 
-    hinge, pull = Hinge(PAIRS), np.zeros(len(Y))
-    hinge.sweep(slice(None), SCORES, width, pull)
-    assert -pull == approx(naive.gradient(lambda s: over_pairs(rounded, s), SCORES), abs=1e-6)
+    hinge = Hinge(PAIRS)
+    gradient = np.zeros(len(Y))
+    hinge.evaluate(slice(None), SCORES, width, gradient)
+    assert gradient == approx(naive.gradient(lambda s: over_pairs(rounded, s), SCORES), abs=1e-6)
     better, worse, weights = naive.pairs(Y, QID, query_level=True)
     z, gaps = 1 - SCORES[better] + SCORES[worse], X[better] - X[worse]
     assert hinge.curvature(slice(None), X, 0) == approx(gaps.T * (weights * (z > 0) * (z < width)) @ gaps)
@@ -76,4 +81,4 @@ def test_hinge_gradient_and_curvature(width):
 def test_network_gradient(hidden, loss):
     at = np.random.default_rng(2).normal(size=5 * hidden or 3)
     expected = naive.gradient(lambda p: backpropagate(p, hidden, X, loss)[0], at)
-    assert -backpropagate(at, hidden, X, loss)[1] == approx(expected, abs=1e-6)
+    assert backpropagate(at, hidden, X, loss)[1] == approx(expected, abs=1e-6)

@@ -35,13 +35,37 @@ def test_a_query_with_nothing_relevant_scores_0_and_counts():
     assert table.attrs["queries_without_relevant"] == 1
 
 
+def test_counts_are_not_exponents():
+    table = ltrlib.evaluate([5000, 4980, 0, 0], [1, 2, 0, 0], [7] * 4, "ndcg@1")
+    assert (table.iloc[0, 0], table.attrs["gain"]) == (approx(4980 / 5000), "linear")
+    assert one([5000, 4980, 0, 0], [1, 2, 0, 0], "ndcg@1", gain="exponential") == approx(2**-20)
+
+
+@pytest.mark.parametrize("y", [[0, 2, 0, 1], [1, 3, 1, 2], [0, 0.2, 0, 0.1], [50, 900, 50, 70]])
+def test_whatever_the_scale_the_lowest_label_is_not_relevant(y):
+    assert one(y, [4, 3, 2, 1], "map") == approx((1 / 2 + 2 / 4) / 2)
+
+
+def test_where_no_label_is_common_the_upper_half_is_relevant():
+    dwell_times = np.arange(1, 101) * 1.5
+    assert one(dwell_times, dwell_times, "p@100") == 0.5
+
+
+def test_relevant_is_trec_evals_level(small):
+    rows = pd.DataFrame({"doc": small.doc_id, "y": small.y.astype(int), "score": small.X[:, 0]}).set_index("doc")
+    qrels, run = ({q: part.to_dict() for q, part in rows[name].groupby(small.qid)} for name in ("y", "score"))
+    theirs = pd.DataFrame(pytrec_eval.RelevanceEvaluator(qrels, {"map", "P_5"}, relevance_level=2).evaluate(run)).T
+    ours = ltrlib.evaluate(small.y, small.X[:, 0], small.qid, ["map", "p@5"], "trec", small.doc_id, relevant=2)
+    assert ours.loc[theirs.index].to_numpy() == approx(theirs[["map", "P_5"]].to_numpy())
+
+
 def test_one_document():
     assert [one([1], [0.3], metric) for metric in ("ndcg@10", "map", "p@3")] == approx([1, 1, 1 / 3])
 
 
 @pytest.mark.parametrize("top", [40, 1100])
 def test_huge_grades(top):
-    assert one([0, top], [2, 1], "ndcg") == approx(0.630930, abs=1e-6)
+    assert one([0, top], [2, 1], "ndcg", gain="exponential") == approx(0.630930, abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +103,9 @@ def test_ties_give_the_mean_over_all_orders(rows):
     orders = [sorted(order, key=lambda row: -row[1]) for order in permutations(rows)]
     expected = np.mean([plain_metrics([y for y, _ in order]) for order in orders], axis=0)
     y, scores = zip(*rows, strict=True)
-    table = ltrlib.evaluate(y, scores, [0] * len(y), ["ndcg@3", "map", "p@2", "mrr", "mrr@2", "query_accuracy"])
+    table = ltrlib.evaluate(
+        y, scores, [0] * len(y), ["ndcg@3", "map", "p@2", "mrr", "mrr@2", "query_accuracy"], relevant=1
+    )
     assert table.iloc[0].to_numpy() == approx(expected, nan_ok=True)
 
 

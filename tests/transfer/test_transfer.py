@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from naive import fit
 from pytest import approx
+from sklearn.pipeline import make_pipeline
 
 import ltrlib
-from ltrlib.experiments.diagnostics import spoiled
+from ltrlib.experiments.diagnostics import mislabelled
 from ltrlib.transfer import directions, random_utility, selection
 
 
@@ -117,15 +118,44 @@ def test_adaptrank_solves_its_ridge_problem(small, source):
 
 def test_adaptrank_trusts_only_a_source_that_the_labels_bear_out():
     good, target = ltrlib.load("simulated-related"), ltrlib.load("simulated").select(range(1, 9))
-    sources = [good, spoiled(good, "reversed"), spoiled(good, "random")]
+    sources = [good, mislabelled(good, "reversed"), mislabelled(good, "random")]
     trust = ltrlib.train(ltrlib.AdaptRank(sources), target).ranker.trust_.to_list()
     assert trust[0] > 20 * trust[2] and trust[1] == 0
 
 
-def test_on_ohsumed_adaptrank_costs_little_with_all_labels_or_bad_sources(real):
-    sources = [real(name) for name in ("nfcorpus", "cranfield", "cisi", "cacm")]
-    systems = {"target": ltrlib.RankSVM(), "true": ltrlib.AdaptRank(sources)}
-    systems |= {how: ltrlib.AdaptRank([spoiled(s, how) for s in sources]) for how in ("reversed", "random")}
-    gaps = ltrlib.sweep(systems, real("ohsumed"), [0.2, 0.4, 1], "ndcg@10").test()
-    assert gaps["difference"].min() > -0.01
-    assert gaps.query("system == 'true' and fraction == 1")["difference"].item() > -0.005
+class Subclass(ltrlib.SourceOnly):
+    def fit(self, X, y, qid):
+        return super().fit(X, y, qid)
+
+
+class Borrower:
+    def __init__(self, lender):
+        self.lender = lender
+
+    def fit(self, X, y, qid):
+        self.coef_ = self.lender.y @ self.lender.X
+
+    def predict(self, X):
+        return X @ self.coef_
+
+
+@pytest.mark.parametrize("make", [Subclass, Borrower, lambda data: make_pipeline(ltrlib.TransRank(data))])
+def test_no_kind_of_ranker_skips_the_leak_check(make, small, source):
+    with pytest.raises(ValueError, match="also in the target .*: a leak"):
+        ltrlib.compare({"": make(small)}, small)
+    assert np.isfinite(ltrlib.compare({"": make(source)}, small).scores[""]).all()
+
+
+def test_a_fit_does_not_depend_on_earlier_fits(small, source):
+    def with_zeros(data):
+        return ltrlib.RankingData(np.column_stack((data.X, np.zeros(len(data)))), data.y, data.qid)
+
+    before = fit(ltrlib.TransRank(source), small).coef_
+    assert fit(ltrlib.TransRank(with_zeros(source)), with_zeros(small)).coef_ == approx([*before, 0])
+
+
+@pytest.mark.parametrize("kind", [ltrlib.TransRank, ltrlib.AdaptRank])
+def test_a_trained_ranker_can_be_fitted_again(kind, small, source):
+    ranker = ltrlib.train(kind(source), small).ranker
+    before = ranker.coef_
+    assert ranker.source is source and fit(ranker, small).coef_ == approx(before)

@@ -1,0 +1,127 @@
+"""The one path that every ranker takes: check for leaks, scale, fit on some queries, and tune on others."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.model_selection import ParameterGrid
+
+from ltrlib.core import checks
+from ltrlib.core.matrix import require_finite
+from ltrlib.core.queries import Queries
+from ltrlib.data.folds import Fold
+from ltrlib.data.loading import load
+from ltrlib.data.ranking_data import RankingData
+from ltrlib.experiments.leaks import warn_of_label_features
+from ltrlib.experiments.tuning import Grid, Objective, settings_to_try
+from ltrlib.models.model import Model
+from ltrlib.models.scaling import SCALINGS, Scaling
+from ltrlib.rankers.base import Candidate, Ranker, Rows, Settings
+from ltrlib.rankers.external import as_ranker
+from ltrlib.transfer.sources import prepare_source
+
+
+class System(NamedTuple):
+    """A ranker with its sources prepared, those sources as they were given, its scaling and the user's grid."""
+
+    ranker: Ranker
+    given_sources: Settings
+    scaling: str
+    grid: list[Settings]
+
+
+class Experiment:
+    """Some systems, and the data that they share. The parameters are `compare`'s."""
+
+    def __init__(
+        self,
+        systems: Mapping[str, Any],
+        data: Any,
+        scaling: str | None = None,
+        grids: Mapping[str, Grid] | None = None,
+    ) -> None:
+        if not isinstance(systems, Mapping) or not systems:
+            raise ValueError("systems must map names to rankers, such as {'RankSVM': ltrlib.RankSVM()}")
+        rankers = {name: as_ranker(name, system) for name, system in systems.items()}
+        grids = {checks.one_of("a name in grids", name, systems): grid for name, grid in (grids or {}).items()}
+        checks.one_of("scaling", scaling, (None, *SCALINGS))
+        self.data = load(data)
+        require_finite(self.data.X, allow_missing=True)
+        warn_of_label_features(self.data)
+
+        @cache
+        def prepared(source: Any, kind: str, keeps_missing: bool) -> RankingData:
+            return prepare_source(load(source), self.data, kind, keeps_missing)
+
+        self.systems = {}
+        for name, ranker in rankers.items():
+            kind = scaling or ranker.default_scaling()
+            given = ranker.sources()
+            sources: Settings = {}
+            for parameter, value in given.items():
+                if isinstance(value, list | tuple):
+                    sources[parameter] = [prepared(one, kind, ranker.handles_missing) for one in value]
+                else:
+                    sources[parameter] = prepared(value, kind, ranker.handles_missing)
+            grid = list(ParameterGrid(grids.get(name, {})))
+            for settings in grid:  # A wrong name fails here, before any work.
+                if ranker.with_settings(settings).sources().keys() & settings.keys():
+                    raise ValueError("a grid cannot vary the source. Compare a system for each source instead")
+            ready = ranker.for_features(self.data.feature_names).with_settings(sources)
+            self.systems[name] = System(ready, given, kind, grid)
+
+    def rows(self, ids: Iterable) -> Rows:
+        """The unscaled rows of these queries. Each query's are together, under an ascending number."""
+        data = self.data
+        at = data.rows_of(ids)
+        at = at[np.argsort(data.queries.codes[at], kind="stable")]
+        if len(at) == len(data) and (np.diff(at) == 1).all():
+            return Rows(data.X, data.labels, data.queries.codes)
+        return Rows(data.X[at], data.labels[at], data.queries.codes[at])
+
+    def has_pairs(self, ids: Iterable) -> bool:
+        """Whether any of these queries has two different labels."""
+        return bool(self.data.has_pairs[self.data.queries.codes[self.data.rows_of(ids)]].any())
+
+    def training_rows(self, name: str, ids: Iterable) -> tuple[Scaling, Rows]:
+        """A system's scaling, fitted to these queries and no others, and their rows after it."""
+        system = self.systems[name]
+        rows = self.rows(ids)
+        scaling = Scaling.fit(system.scaling, rows.X, system.ranker.handles_missing)
+        return scaling, rows._replace(X=scaling.apply(rows.X, Queries(rows.qid)))
+
+    def fit(self, name: str, ids: Iterable, settings: Settings) -> Model:
+        """A model that has seen the labels of these queries and no others."""
+        scaling, training = self.training_rows(name, ids)
+        ranker = self.systems[name].ranker.with_settings(settings)
+        ranker.fit(training.X, training.y, qid=training.qid)
+        return self.model(name, ranker, scaling, settings)
+
+    def candidates(
+        self, name: str, fold: Fold, objective: Objective, grid: Sequence[Settings] | None = None
+    ) -> tuple[Scaling, list[Candidate]]:
+        """Fit each setting on the fold's training queries, and score it on its validation queries.
+
+        Unless a grid is given, it is the system's own. If the objective cannot tell rankings of the validation
+        queries apart, nothing is tuned.
+        """
+        system = self.systems[name]
+        scaling, training = self.training_rows(name, fold.train)
+        validation = self.rows(fold.validation)
+        X = scaling.apply(validation.X, Queries(validation.qid))
+        evaluator = objective.evaluator(validation, training.y)
+        if not evaluator.can_change().all():
+            grid = system.grid[:1]
+        elif grid is None:
+            grid = settings_to_try(system.ranker, system.grid, training)
+        return scaling, list(system.ranker.try_settings(grid, training, lambda one: evaluator.mean(one.predict(X))))
+
+    def model(self, name: str, ranker: Ranker, scaling: Scaling, chosen: Settings) -> Model:
+        """A fitted ranker as a model. It gets back the sources that the user gave it, so it can be fitted again."""
+        ranker.set_params(**self.systems[name].given_sources)
+        notes = {"method": type(ranker.unwrapped()).__name__, "chosen": chosen}
+        return Model(self.data.schema, scaling, ranker, notes, ranker.unwrapped())
+
+    def predict(self, model: Model, rows: np.ndarray) -> np.ndarray:
+        return model.predict_matrix(self.data.X[rows], Queries(self.data.queries.codes[rows]))

@@ -1,0 +1,132 @@
+"""The metrics' names and conventions, and the evaluator that applies them."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ltrlib.core import checks
+from ltrlib.core.labels import Relevance, exponential_gain
+from ltrlib.core.queries import Queries, sort_within
+from ltrlib.metrics._sums import DCG, HITS, PRECISIONS, RECIPROCAL_RANK, sums_down_to_cutoffs
+from ltrlib.metrics.pair_accuracy import PAIR_METRICS, pair_metric
+
+# The gain of each convention. Where a tool sets it, that tool also counts a label of 1 or more as relevant.
+CONVENTIONS = {"default": None, "letor": "exponential", "trec": "linear"}
+# Each of these metrics is a sum down the ranking, over a divisor that depends on the labels alone.
+SUMS = {"ndcg": DCG, "p": HITS, "map": PRECISIONS, "mrr": RECIPROCAL_RANK}
+WHOLE_LIST = 2**62
+
+
+def parse_metric(name: str) -> tuple[str, int]:
+    """A metric's kind and cutoff."""
+    text = str(name).strip().lower()
+    if text in (*PAIR_METRICS, *SUMS) and text != "p":
+        return text, WHOLE_LIST
+    if match := re.fullmatch(rf"({'|'.join(SUMS)})@([1-9]\d{{0,9}})", text):
+        return match[1], int(match[2])
+    raise ValueError(
+        f"unknown metric {name!r}: use map, ndcg or mrr, each with an optional @k, p@k, {', '.join(PAIR_METRICS)}"
+    )
+
+
+def relevance_under(convention: str, y: np.ndarray, relevant: float | None, gain: str | None) -> Relevance:
+    """What the user asked for, or else what the convention says, or else what suits the labels."""
+    tools_gain = CONVENTIONS[checks.one_of("convention", convention, CONVENTIONS)]
+    if tools_gain and relevant is None:
+        relevant = 1
+    return Relevance.of(y, relevant, gain or tools_gain)
+
+
+class Evaluator:
+    """Scores any number of rankings of the same judged rows. The parameters are `evaluate`'s."""
+
+    def __init__(
+        self,
+        y: ArrayLike,
+        qid: ArrayLike,
+        metrics: Sequence[str],
+        convention: str = "default",
+        doc_id: ArrayLike | None = None,
+        relevant: float | None = None,
+        gain: str | None = None,
+    ) -> None:
+        if not metrics:
+            raise ValueError("name at least one metric")
+        self.metrics = [parse_metric(name) for name in metrics]
+        self.y = checks.labels(y)
+        self.queries = Queries(qid)
+        checks.same_length(y=self.y, qid=self.queries.codes, doc_id=doc_id)
+        self.convention = convention
+        self.relevance = relevance_under(convention, self.y, relevant, gain)
+
+        # Ties go by document id under "trec", and by file order under "letor". Otherwise all their orders count.
+        self._tie_order = self.queries.order
+        self._averages_ties = convention != "letor"
+        if convention == "trec" and doc_id is not None:
+            places = np.unique(np.asarray(doc_id).astype(str), return_inverse=True)[1]
+            self._tie_order = sort_within(-1.0 * places, self._tie_order, self.queries.starts)
+            self._averages_ties = False
+
+        ranks = np.arange(1, self.queries.sizes.max() + 1)
+        self._discounts = 1 / np.log2(np.maximum(ranks, 2) if convention == "letor" else ranks + 1)
+        self._gains = self.y
+        if self.relevance.gain == "exponential":
+            self._gains = exponential_gain(self.y, top=self.queries.reduce(np.maximum, self.y)[self.queries.codes])
+        self._is_relevant = self.y >= self.relevance.threshold
+        self.n_relevant = np.bincount(self.queries.codes, self._is_relevant)
+        self._kinds = np.array([SUMS.get(kind, HITS) for kind, _ in self.metrics])
+        self._cutoffs = np.array([cutoff for _, cutoff in self.metrics])
+        self._divisors = self._find_divisors()
+
+    def __call__(self, scores: ArrayLike, retrieved: np.ndarray | None = None) -> np.ndarray:
+        """A row a query and a column a metric. Rows outside `retrieved` count only towards the ideal."""
+        scores = checks.finite_column("scores", scores)
+        checks.same_length(y=self.y, scores=scores)
+        lengths = self.queries.sizes
+        if retrieved is not None:
+            scores[~retrieved] = -np.inf
+            lengths = np.bincount(self.queries.codes[retrieved], minlength=len(lengths))
+        ranking = self._ranking(scores)
+        values = self._sums(ranking, scores, lengths) / self._divisors
+        for column, (kind, cutoff) in enumerate(self.metrics):
+            if kind in PAIR_METRICS:
+                heights = scores if self._averages_ties else np.argsort(ranking[::-1])
+                values[:, column] = pair_metric(kind, self.y, heights, self.queries)
+            elif kind == "ndcg" and self.convention == "letor" and cutoff != WHOLE_LIST:
+                values[lengths < cutoff, column] = 0
+        return values
+
+    def mean(self, scores: ArrayLike) -> float:
+        """The first metric's mean over the queries for which it is defined."""
+        values = self(scores)[:, 0]
+        return np.nan if np.isnan(values).all() else float(np.nanmean(values))
+
+    def can_change(self) -> np.ndarray:
+        """For each metric, whether the best ranking of some query scores above its worst."""
+        return (self(self.y) > self(-self.y) + 1e-12).any(axis=0)
+
+    def presort(self, scores: np.ndarray) -> None:
+        """Sort faster when the next rankings are near this one. It changes no result."""
+        if self._averages_ties:
+            self._tie_order = self._ranking(scores)
+
+    def _ranking(self, scores: np.ndarray) -> np.ndarray:
+        return sort_within(-scores, self._tie_order, self.queries.starts)
+
+    def _sums(self, ranking: np.ndarray, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        tie_keys = scores[ranking] if self._averages_ties else np.arange(len(ranking), dtype=np.float64)
+        ranked = self._gains[ranking], self._is_relevant[ranking], tie_keys
+        return sums_down_to_cutoffs(*ranked, self.queries.starts, lengths, self._discounts, self._kinds, self._cutoffs)
+
+    def _find_divisors(self) -> np.ndarray:
+        """NDCG divides by the ideal DCG, P@k by k, and average precision by the number of relevant documents."""
+        kinds = self._kinds
+        divisors = np.ones((len(self.queries), len(kinds)))
+        if DCG in kinds:
+            ideal = self._sums(self._ranking(self.y), self.y, self.queries.sizes)
+            divisors[:, kinds == DCG] = ideal[:, kinds == DCG]
+        divisors[:, kinds == HITS] = self._cutoffs[kinds == HITS]
+        divisors[:, kinds == PRECISIONS] = self.n_relevant[:, None]
+        return np.where(divisors > 0, divisors, 1)

@@ -1,0 +1,73 @@
+"""The compiled descent of rows through trees. `Trees` describes the arrays.
+
+Following one row down a tree stalls at every node. So we take the nodes in order instead, and at each one move
+all the rows that are there. That loop has no branch, and runs on vector instructions.
+"""
+
+import numpy as np
+
+from ltrlib.core.compute import kernel, vector_kernel
+
+ROWS_AT_ONCE = 128
+
+
+@kernel
+def _descend(
+    columns: np.ndarray,
+    first: int,
+    stop: int,
+    feature: np.ndarray,
+    threshold: np.ndarray,
+    missing_left: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    place: np.ndarray,
+) -> None:
+    """Set each row's `place` to the leaf that it reaches in the tree with the nodes `first:stop`."""
+    for row in range(ROWS_AT_ONCE):
+        place[row] = 0
+    for node in range(first, stop):
+        if feature[node] < 0:
+            continue
+        values = columns[feature[node]]
+        here = np.int32(node - first)
+        cut = threshold[node]
+        to_left, to_right = left[node], right[node]
+        if missing_left[node]:  # Any comparison with NaN is false.
+            for row in range(ROWS_AT_ONCE):
+                child = to_right if values[row] > cut else to_left
+                place[row] = child if place[row] == here else place[row]
+        else:
+            for row in range(ROWS_AT_ONCE):
+                child = to_left if values[row] <= cut else to_right
+                place[row] = child if place[row] == here else place[row]
+
+
+@kernel
+def _transpose(rows: np.ndarray, columns: np.ndarray) -> None:
+    for row in range(len(rows)):
+        for f in range(rows.shape[1]):
+            columns[f, row] = rows[row, f]
+
+
+@vector_kernel
+def add_scores(
+    X: np.ndarray,
+    starts: np.ndarray,
+    feature: np.ndarray,
+    threshold: np.ndarray,
+    missing_left: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    value: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    columns = np.zeros((X.shape[1], ROWS_AT_ONCE))
+    place = np.empty(ROWS_AT_ONCE, dtype=np.int32)
+    for first_row in range(0, len(X), ROWS_AT_ONCE):
+        some_scores = scores[first_row : first_row + ROWS_AT_ONCE]
+        _transpose(X[first_row : first_row + ROWS_AT_ONCE], columns)
+        for tree in range(len(starts) - 1):
+            _descend(columns, starts[tree], starts[tree + 1], feature, threshold, missing_left, left, right, place)
+            for row in range(len(some_scores)):
+                some_scores[row] += value[np.uint64(starts[tree] + place[row])]

@@ -1,0 +1,66 @@
+"""The three scorers, which turn scaled features into a score: linear, trees and network."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ltrlib.core import checks
+from ltrlib.core.compute import single_threaded_blas
+from ltrlib.core.matrix import dot_rows, require_finite, row_blocks
+from ltrlib.models.trees import Trees
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """score = weights·x + intercept."""
+
+    kind: ClassVar[str] = "linear"
+    weights: np.ndarray
+    intercept: float = 0.0
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        scores = dot_rows(X, self.weights)
+        if not np.isfinite(scores).all():
+            require_finite(X)
+        return scores + self.intercept
+
+    def to_json(self) -> dict[str, Any]:
+        return {"weights": self.weights.tolist(), "intercept": float(self.intercept)}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Linear":
+        return cls(checks.finite_column("weights", saved["weights"]), float(saved["intercept"]))
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """score = output_weights·tanh(x @ hidden_weights + hidden_biases)."""
+
+    kind: ClassVar[str] = "network"
+    hidden_weights: np.ndarray
+    hidden_biases: np.ndarray
+    output_weights: np.ndarray
+
+    def hidden_units(self, X: np.ndarray) -> np.ndarray:
+        units = X @ self.hidden_weights
+        units += self.hidden_biases
+        return np.tanh(units, out=units)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        require_finite(X)
+        with single_threaded_blas():
+            blocks = [dot_rows(self.hidden_units(X[block]), self.output_weights) for block in row_blocks(len(X))]
+        return np.concatenate(blocks)
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: values.tolist() for name, values in vars(self).items()}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Network":
+        names = ("hidden_weights", "hidden_biases", "output_weights")
+        return cls(*(np.array(saved[name], dtype=np.float64) for name in names))
+
+
+Scorer = Linear | Trees | Network
+SCORERS: dict[str, Any] = {scorer.kind: scorer for scorer in (Linear, Trees, Network)}

@@ -1,0 +1,98 @@
+"""Another library's ranker, made to answer as ours do, so that experiments treat all alike."""
+
+import inspect
+from typing import Any, Self
+
+import numpy as np
+import sklearn
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from ltrlib.models.scorers import Linear, Scorer
+from ltrlib.rankers.base import Ranker, Settings
+from ltrlib.rankers.lists import Lists
+
+
+def as_ranker(name: str, system: Any) -> Ranker:
+    if isinstance(system, Ranker):
+        return system
+    if isinstance(system, type) or not (hasattr(system, "fit") and hasattr(system, "predict")):
+        raise ValueError(f"{name!r} must be an object with fit(X, y, qid) and predict(X), not {system!r}")
+    return External(system)
+
+
+class External(Ranker):
+    """Wraps any object with `fit` and `predict`, a scikit-learn Pipeline included.
+
+    Its parameters are those of `get_params`, or else the object's attributes.
+    """
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def __sklearn_clone__(self) -> "External":
+        return External(clone(self.estimator, safe=False))
+
+    def get_params(self, deep: bool = True) -> Settings:
+        if hasattr(self.estimator, "get_params"):
+            return self.estimator.get_params(deep=deep)
+        return {name: value for name, value in vars(self.estimator).items() if not name.endswith("_")}
+
+    def set_params(self, **settings: Any) -> Self:
+        if hasattr(self.estimator, "set_params"):
+            self.estimator.set_params(**settings)
+            return self
+        for name, value in settings.items():
+            if not hasattr(self.estimator, name):
+                raise ValueError(f"{type(self.estimator).__name__} has no parameter {name!r}")
+            setattr(self.estimator, name, value)
+        return self
+
+    def _last_step(self) -> tuple[str, Any]:
+        """The estimator that ranks, and the prefix that a Pipeline gives its parameters."""
+        prefix = ""
+        estimator = self.estimator
+        while hasattr(estimator, "named_steps"):
+            name, estimator = estimator.steps[-1]
+            prefix += f"{name}__"
+        return prefix, estimator
+
+    def fit(self, X: ArrayLike, y: ArrayLike, qid: ArrayLike) -> Self:
+        """Experiments pass each query's rows together, with ascending numbers as ids, as other libraries want them."""
+        prefix, last = self._last_step()
+        accepted = inspect.signature(last.fit).parameters
+        # XGBoost takes qid, CatBoost group_id and LightGBM the groups' sizes. A regressor takes none.
+        forms = {"qid": qid, "group_id": qid, "group": np.unique(qid, return_counts=True)[1]}
+        name = next((name for name in forms if name in accepted), None)
+        if name is None and any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
+            name = "qid"
+        with sklearn.config_context(enable_metadata_routing=False):
+            self.estimator.fit(X, y, **({prefix + name: forms[name]} if name else {}))
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        return self.estimator.predict(X)
+
+    def to_scorer(self) -> Scorer:
+        if hasattr(self.estimator, "to_scorer"):
+            return self.estimator.to_scorer()
+        intercept = np.sum(getattr(self.estimator, "intercept_", 0.0))
+        return Linear(np.ravel(self.estimator.coef_).astype(np.float64), float(intercept))
+
+    @property
+    def handles_missing(self) -> bool:  # type: ignore[override]
+        return (
+            hasattr(self.estimator, "__sklearn_tags__") and sklearn.utils.get_tags(self.estimator).input_tags.allow_nan
+        )
+
+    def default_scaling(self) -> str:
+        _, last = self._last_step()
+        return last.default_scaling() if hasattr(last, "default_scaling") else "both"
+
+    def tuning_grid(self, lists: Lists) -> list[Settings]:
+        prefix, last = self._last_step()
+        grid = last.tuning_grid(lists) if hasattr(last, "tuning_grid") else [{}]
+        return [{prefix + name: value for name, value in settings.items()} for settings in grid]
+
+    def unwrapped(self) -> Any:
+        return self.estimator

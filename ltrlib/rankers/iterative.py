@@ -1,0 +1,96 @@
+"""Rankers that improve round by round, so that one fit tries every number of rounds."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from ltrlib.core import checks
+from ltrlib.rankers.base import Candidate, Ranker, Rows, Settings, Validate
+from ltrlib.rankers.lists import Lists
+
+
+class IterativeRanker(Ranker):
+    """A ranker whose every round is a model. A subclass writes `_keep` as well as `_fit`.
+
+    `loss_curve_` has the training loss after each round. It is shorter than asked if training converged.
+    """
+
+    rounds_parameter: ClassVar[str] = "n_rounds"
+    default_rounds: ClassVar[int] = 300
+    loss_curve_: np.ndarray
+
+    def after(self, n_rounds: int) -> Self:
+        """The fitted ranker as it stood after `n_rounds` rounds or epochs."""
+        if checks.whole_number(self.rounds_parameter, n_rounds) > self._rounds():
+            raise ValueError(f"the ranker was fitted for {self._rounds()} rounds, fewer than {n_rounds}")
+        earlier = copy.copy(self)
+        setattr(earlier, self.rounds_parameter, n_rounds)
+        earlier.loss_curve_ = self.loss_curve_[:n_rounds]
+        earlier._keep(n_rounds)
+        return earlier
+
+    def tuning_grid(self, lists: Lists) -> list[Settings]:
+        if getattr(self, self.rounds_parameter) is not None:
+            return [{}]
+        # Shorter models win on few validation queries mostly by chance.
+        choices = (10, 15, 20, 30, 40, 50, 70, 100, 150, 200, 300)
+        return [{self.rounds_parameter: n} for n in choices if n <= self.default_rounds]
+
+    def try_settings(self, grid: Sequence[Settings], training: Rows, validate: Validate) -> Iterator[Candidate]:
+        """Neighbouring settings that differ only in their rounds share one fit."""
+
+        def other_settings(settings: Settings) -> Settings:
+            return {name: value for name, value in settings.items() if name != self.rounds_parameter}
+
+        for _, similar in groupby(grid, other_settings):
+            yield from self._try_rounds(list(similar), training, validate)
+
+    def _try_rounds(self, grid: list[Settings], training: Rows, validate: Validate) -> Iterator[Candidate]:
+        rounds = [self.with_settings(settings)._rounds() for settings in grid]
+        [longest] = super().try_settings([grid[np.argmax(rounds)]], training, validate)
+        if len(grid) == 1:
+            yield longest
+            return
+        fitted: Self = longest.ranker  # type: ignore[assignment]
+        sample = training.X[:100]
+        if not np.array_equal(fitted.after(max(rounds)).predict(sample), fitted.predict(sample)):
+            # A subclass changes the model after its last round, so an earlier round is not a shorter fit.
+            yield from super().try_settings(grid, training, validate)
+            return
+        for settings, n_rounds in zip(grid, rounds, strict=True):
+            earlier = fitted.after(n_rounds)
+            yield Candidate(earlier, settings, validate(earlier))
+
+    def _rounds(self) -> int:
+        asked = getattr(self, self.rounds_parameter)
+        return self.default_rounds if asked is None else checks.whole_number(self.rounds_parameter, asked)
+
+    def _keep(self, n_rounds: int) -> None:
+        """Drop the later rounds from the fitted attributes."""
+        raise NotImplementedError
+
+
+class Round(NamedTuple):
+    """The feature that a round added, its step, and the training loss afterwards."""
+
+    feature: int
+    step: float
+    loss: float
+
+
+class AdditiveRanker(IterativeRanker):
+    """Round t adds `steps_[t]` times the feature `features_[t]` to the score."""
+
+    def _store(self, rounds: list[Round], n_features: int) -> None:
+        features, self.steps_, self.loss_curve_ = np.array(rounds).reshape(-1, 3).T
+        self.features_ = features.astype(np.int64)
+        self.coef_ = np.zeros(n_features)
+        self._keep(len(rounds))
+
+    def _keep(self, n_rounds: int) -> None:
+        self.features_ = self.features_[:n_rounds]
+        self.steps_ = self.steps_[:n_rounds]
+        self.coef_ = np.bincount(self.features_, self.steps_, len(self.coef_)).astype(np.float64)
