@@ -72,13 +72,13 @@ class Experiment:
             self.systems[name] = System(ready, given, kind, grid)
 
     def rows(self, ids: Iterable) -> Rows:
-        """The unscaled rows of these queries. Each query's are together, under an ascending number."""
+        """The unscaled rows of these queries. Each query's rows are together."""
         data = self.data
         at = data.rows_of(ids)
         at = at[np.argsort(data.queries.codes[at], kind="stable")]
         if len(at) == len(data) and (np.diff(at) == 1).all():
-            return Rows(data.X, data.labels, data.queries.codes)
-        return Rows(data.X[at], data.labels[at], data.queries.codes[at])
+            return Rows(data.X, data.labels, data.qid)
+        return Rows(data.X[at], data.labels[at], data.qid[at])
 
     def has_pairs(self, ids: Iterable) -> bool:
         """Whether any of these queries has two different labels."""

@@ -8,6 +8,7 @@ import sklearn
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from ltrlib.core.queries import Queries
 from ltrlib.models.scorers import Linear, Scorer
 from ltrlib.rankers.base import Ranker, Settings
 from ltrlib.rankers.lists import Lists
@@ -58,11 +59,12 @@ class External(Ranker):
         return prefix, estimator
 
     def fit(self, X: ArrayLike, y: ArrayLike, qid: ArrayLike) -> Self:
-        """Experiments pass each query's rows together, with ascending numbers as ids, as other libraries want them."""
+        """Each query's rows must come together. Other libraries also want ascending numbers as query ids."""
+        queries = Queries(qid)
         prefix, last = self._last_step()
         accepted = inspect.signature(last.fit).parameters
         # XGBoost takes qid, CatBoost group_id and LightGBM the groups' sizes. A regressor takes none.
-        forms = {"qid": qid, "group_id": qid, "group": np.unique(qid, return_counts=True)[1]}
+        forms = {"qid": queries.codes, "group_id": queries.codes, "group": queries.sizes}
         name = next((name for name in forms if name in accepted), None)
         if name is None and any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
             name = "qid"

@@ -49,7 +49,7 @@ class Spy:
     seen = []
 
     def fit(self, X, y, qid):
-        Spy.seen.append(frozenset(qid))
+        Spy.seen.append(frozenset(X[qid == q].tobytes() for q in set(qid)))
 
     def predict(self, X):
         return X[:, 0]
