@@ -17,8 +17,8 @@ from ltrlib.experiments.experiment import Experiment
 from ltrlib.experiments.leaks import check_metrics_can_change
 from ltrlib.experiments.parallel import Workers, run_jobs
 from ltrlib.experiments.significance import TIE, mean_interval, paired_tests
-from ltrlib.metrics.evaluation import DEFAULT_METRICS, metric_names
-from ltrlib.metrics.evaluator import Evaluator
+from ltrlib.metrics.evaluation import DEFAULT_METRICS
+from ltrlib.metrics.evaluator import Evaluator, Metrics, by_name
 from ltrlib.rankers.base import NothingToLearn
 
 FRACTIONS = (0.05, 0.1, 0.2, 0.4, 0.7, 1.0)
@@ -70,7 +70,7 @@ class Sweep:
         """
         pairs = [(system, self.systems[0]) for system in self.systems[1:]] if pairs is None else pairs
         tests = {
-            fraction: paired_tests(rows, metric_names(metrics or self.metrics), pairs)
+            fraction: paired_tests(rows, list(by_name(metrics or self.metrics)), pairs)
             for fraction, rows in self.per_query.groupby("fraction")
         }
         return stack(tests, "fraction")
@@ -150,7 +150,7 @@ def sweep(
     systems: Mapping[str, Any],
     data: Any,
     fractions: float | Sequence[float] = FRACTIONS,
-    metrics: str | Sequence[str] = DEFAULT_METRICS,
+    metrics: Metrics = DEFAULT_METRICS,
     n_draws: int = 10,
     seed: int = 0,
     workers: Workers = None,
@@ -177,15 +177,15 @@ def sweep(
     if not shares or shares[-1] > 1:
         raise ValueError(f"fractions must be above 0 and at most 1, not {fractions!r}")
     draws = range(checks.whole_number("n_draws", n_draws))
-    names = metric_names(metrics)
+    names = list(by_name(metrics))
     experiment = Experiment(systems, data, scaling)
     data = experiment.data
     relevance = Relevance.of(data.labels, relevant, gain)
 
     def evaluator_of(rows: np.ndarray | slice) -> Evaluator:
-        return Evaluator(data.y[rows], data.qid[rows], names, relevant=relevance.threshold, gain=relevance.gain)
+        return Evaluator(data.y[rows], data.qid[rows], metrics, relevant=relevance.threshold, gain=relevance.gain)
 
-    check_metrics_can_change(evaluator_of(slice(None)), names, data.name)
+    check_metrics_can_change(evaluator_of(slice(None)), data.name)
     folds = data.fold_ids(seed=checks.whole_number("seed", seed, 0))
     sizes = np.array([[max(1, round(share * len(fold.train))) for share in shares] for fold in folds])
     plans = []

@@ -20,8 +20,8 @@ from ltrlib.experiments.leaks import check_metrics_can_change
 from ltrlib.experiments.parallel import Workers, run_jobs
 from ltrlib.experiments.significance import mean_interval, paired_tests
 from ltrlib.experiments.tuning import Grid, Objective, first_best
-from ltrlib.metrics.evaluation import DEFAULT_METRICS, metric_names
-from ltrlib.metrics.evaluator import Evaluator, relevance_under
+from ltrlib.metrics.evaluation import DEFAULT_METRICS
+from ltrlib.metrics.evaluator import Evaluator, Metrics, by_name, relevance_under
 from ltrlib.models.model import Model
 from ltrlib.rankers.base import NothingToLearn
 
@@ -77,7 +77,7 @@ class Report:
 
     def test(self, pairs: Sequence[tuple[str, str]], metrics: str | Sequence[str] | None = None) -> pd.DataFrame:
         """As `tests`, for any (system, baseline) pairs. They are one Holm family for each metric."""
-        return paired_tests(self.per_query, metric_names(metrics or self.metrics), pairs)
+        return paired_tests(self.per_query, list(by_name(metrics or self.metrics)), pairs)
 
     def choose(self, system: str | None = None) -> str:
         """The name of the system that did best on the validation queries, unless one is given."""
@@ -124,7 +124,7 @@ class Report:
 def compare(
     systems: Mapping[str, Any],
     data: Any,
-    metrics: str | Sequence[str] = DEFAULT_METRICS,
+    metrics: Metrics = DEFAULT_METRICS,
     baseline: str | None = None,
     convention: str = "default",
     n_folds: int | None = None,
@@ -159,7 +159,7 @@ def compare(
     grids
         By system, more settings to tune, such as `{"LightGBM": {"num_leaves": [7, 31]}}`.
     """
-    names = metric_names(metrics)
+    names = list(by_name(metrics))
     experiment = Experiment(systems, data, scaling, grids)
     data = experiment.data
     baseline = checks.one_of("baseline", next(iter(systems)) if baseline is None else baseline, systems)
@@ -169,10 +169,10 @@ def compare(
     test_rows = [data.rows_of(fold.test) for fold in folds]
     tested = np.sort(np.concatenate(test_rows))
     relevance = relevance_under(convention, data.labels, relevant, gain)
-    evaluator = Evaluator(data.y[tested], data.qid[tested], names, convention, data.doc_id[tested], *relevance)
-    check_metrics_can_change(evaluator, names, data.name)
+    evaluator = Evaluator(data.y[tested], data.qid[tested], metrics, convention, data.doc_id[tested], *relevance)
+    check_metrics_can_change(evaluator, data.name)
 
-    objective = Objective(names[0], relevant, gain)
+    objective = Objective(by_name(metrics)[names[0]], relevant, gain)
     cases = list(product(systems, range(len(folds))))
     winners = run_jobs(_tune, experiment, [(system, folds[i], objective) for system, i in cases], workers, data.X.size)
 

@@ -1,7 +1,6 @@
 """Warnings for results that would be too good, or that no ranking could change."""
 
 import warnings
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -45,10 +44,10 @@ def warn_of_label_features(data: RankingData) -> None:
         )
 
 
-def check_metrics_can_change(evaluator: Evaluator, names: Sequence[str], data_name: str) -> None:
+def check_metrics_can_change(evaluator: Evaluator, data_name: str) -> None:
     """Refuse a first metric, which tunes and judges, that is the same for every ranking. Warn of any other."""
     for place in np.flatnonzero(~evaluator.can_change()).tolist():
-        message = f"{data_name}: {names[place]} is the same for every ranking when {evaluator.relevance}"
+        message = f"{data_name}: {evaluator.names[place]} is the same for every ranking when {evaluator.relevance}"
         if place == 0:
             raise ValueError(f"{message}. Use another metric or cutoff, or set relevant=")
         warnings.warn(message, stacklevel=3)

@@ -12,7 +12,7 @@ from ltrlib.experiments.experiment import Experiment
 from ltrlib.experiments.leaks import check_metrics_can_change
 from ltrlib.experiments.parallel import Workers, run_jobs
 from ltrlib.experiments.tuning import Grid, Objective, first_best, settings_to_try
-from ltrlib.metrics.evaluator import Evaluator
+from ltrlib.metrics.evaluator import Evaluator, Metric
 from ltrlib.models.model import Model
 from ltrlib.rankers.base import Settings
 
@@ -23,7 +23,7 @@ ENOUGH_QUERIES = 500
 def train(
     ranker: Any,
     data: Any,
-    metric: str = "ndcg@10",
+    metric: Metric = "ndcg@10",
     seed: int = 0,
     workers: Workers = None,
     tune: bool = True,
@@ -64,7 +64,7 @@ def train(
         system = experiment.systems[name]
         settings = settings_to_try(system.ranker, system.grid, experiment.rows(ids))
         if len(settings) > 1:
-            check_metrics_can_change(evaluator, [metric], data.name)
+            check_metrics_can_change(evaluator, data.name)
             jobs = [(name, fold, Objective(metric, relevant, gain), settings) for fold in usable]
             chosen = _best_on_average(settings, run_jobs(_validate, experiment, jobs, workers, data.X.size)) or chosen
         else:
@@ -73,7 +73,7 @@ def train(
     model = experiment.fit(name, ids, chosen)
     notes = model.training | {
         "parameters": {key: value for key, value in model.scorer.get_params(deep=False).items() if _is_plain(value)},
-        "metric": metric,
+        "metric": evaluator.names[0],
         "relevant": evaluator.relevance.threshold,
         "gain": evaluator.relevance.gain,
     }

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ltrlib.core.labels import Relevance, as_grades
-from ltrlib.metrics.evaluator import Evaluator
+from ltrlib.metrics.evaluator import Evaluator, Metric
 from ltrlib.rankers.base import Ranker, Rows, Settings
 from ltrlib.rankers.lists import Lists
 
@@ -17,7 +17,7 @@ Grid = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
 class Objective(NamedTuple):
     """The metric that tuning raises, with the user's `relevant` and `gain`."""
 
-    metric: str
+    metric: Metric
     relevant: float | None = None
     gain: str | None = None
 
@@ -27,7 +27,7 @@ class Objective(NamedTuple):
         Unless the user has said what the labels mean, they count as grades, so their unit changes no choice.
         """
         labels = np.append(validation.y, training_labels)
-        if self.relevant is None and self.gain is None:
+        if self.relevant is None and self.gain is None and not callable(self.metric):
             labels = as_grades(labels)
             relevance = Relevance.of(labels, gain="exponential")
         else:

@@ -1,6 +1,5 @@
 """Per-query tables of metrics, from arrays or from TREC files."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,20 +9,16 @@ from numpy.typing import ArrayLike
 
 from ltrlib.core.files import PathLike
 from ltrlib.data.trec import read_qrels, read_run
-from ltrlib.metrics.evaluator import Evaluator, parse_metric
+from ltrlib.metrics.evaluator import Evaluator, Metric, Metrics, parse_metric
 
 DEFAULT_METRICS = ("map", "ndcg@10")
-
-
-def metric_names(metrics: str | Sequence[str]) -> list[str]:
-    return [metrics] if isinstance(metrics, str) else list(dict.fromkeys(metrics))
 
 
 def evaluate(
     y: ArrayLike,
     scores: ArrayLike,
     qid: ArrayLike,
-    metrics: str | Sequence[str] = DEFAULT_METRICS,
+    metrics: Metrics = DEFAULT_METRICS,
     convention: str = "default",
     doc_id: ArrayLike | None = None,
     *,
@@ -37,9 +32,10 @@ def evaluate(
     y, scores, qid
         Each row's label, score (higher ranks first) and query id.
     metrics
-        "map", "ndcg" and "mrr", each with an optional "@k"; "p@k"; "pairs", the number of pairs;
+        "map", "ndcg" and "mrr", each with an optional "@k"; "p@k"; "err@k"; "pairs", the number of pairs;
         "query_accuracy", the share of the query's pairs in the right order (NaN if it has none); and
         "pair_accuracy", its right pairs over the mean number of pairs, whose mean pools all pairs.
+        Or a function from one query's labels and scores to a number that is higher for a better ranking.
     convention
         "default" averages over the orders of tied rows. "letor" and "trec" match those tools' outputs.
     doc_id
@@ -56,15 +52,14 @@ def evaluate(
     >>> evaluate([1, 2, 0], [3, 2, 1], ["q"] * 3, ["ndcg@3", "map"]).mean().round(4).to_dict()
     {'ndcg@3': 0.7967, 'map': 1.0}
     """
-    names = metric_names(metrics)
-    evaluator = Evaluator(y, qid, names, convention, doc_id, relevant, gain)
-    return _table(evaluator, evaluator(scores), names)
+    evaluator = Evaluator(y, qid, metrics, convention, doc_id, relevant, gain)
+    return _table(evaluator, evaluator(scores))
 
 
 def evaluate_run(
     qrels: PathLike,
     run: PathLike,
-    metrics: str | Sequence[str] = DEFAULT_METRICS,
+    metrics: Metrics = DEFAULT_METRICS,
     convention: str = "trec",
     *,
     relevant: float | None = None,
@@ -79,18 +74,18 @@ def evaluate_run(
     metrics, convention, relevant, gain
         As in `evaluate`.
     """
-    judged, ranked, names = read_qrels(qrels), read_run(run), metric_names(metrics)
+    judged, ranked = read_qrels(qrels), read_run(run)
     ranked = ranked[ranked["qid"].isin(judged["qid"].unique())]
     if ranked.empty:
         raise ValueError(f"{run} and {qrels} have no query id in common")
     rows = ranked.reset_index().merge(judged, how="outer", on=["qid", "doc_id"]).sort_values(["qid", "index"])
     y = rows["label"].fillna(0).clip(lower=0)
-    evaluator = Evaluator(y, rows["qid"], names, convention, rows["doc_id"], relevant, gain)
-    return _table(evaluator, evaluator(rows["score"].fillna(0), rows["score"].notna().to_numpy()), names)
+    evaluator = Evaluator(y, rows["qid"], metrics, convention, rows["doc_id"], relevant, gain)
+    return _table(evaluator, evaluator(rows["score"].fillna(0), rows["score"].notna().to_numpy()))
 
 
-def _table(evaluator: Evaluator, values: np.ndarray, names: list[str]) -> pd.DataFrame:
-    table = pd.DataFrame(values, pd.Index(evaluator.queries.ids, name="qid"), names)
+def _table(evaluator: Evaluator, values: np.ndarray) -> pd.DataFrame:
+    table = pd.DataFrame(values, pd.Index(evaluator.queries.ids, name="qid"), evaluator.names)
     table.attrs.update(
         convention=evaluator.convention,
         relevant=evaluator.relevance.threshold,
@@ -104,7 +99,7 @@ def mean_metric(
     y: ArrayLike,
     scores: ArrayLike,
     qid: ArrayLike | None = None,
-    metric: str = "ndcg@10",
+    metric: Metric = "ndcg@10",
     relevant: float | None = None,
     gain: str | None = None,
 ) -> float:
@@ -113,7 +108,7 @@ def mean_metric(
     return Evaluator(y, qid, [metric], relevant=relevant, gain=gain).mean(scores)
 
 
-def scorer(metric: str = "ndcg@10", *, relevant: float | None = None, gain: str | None = None) -> Any:
+def scorer(metric: Metric = "ndcg@10", *, relevant: float | None = None, gain: str | None = None) -> Any:
     """A scikit-learn scorer for the mean of `metric`. It gets `qid` through metadata routing.
 
     `relevant` and `gain` are as in `evaluate`.

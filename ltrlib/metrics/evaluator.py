@@ -1,7 +1,8 @@
 """The metrics' names and conventions, and the evaluator that applies them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,7 @@ from ltrlib.core import checks
 from ltrlib.core.labels import Relevance, exponential_gain
 from ltrlib.core.queries import Queries, sort_within
 from ltrlib.metrics._sums import DCG, HITS, PRECISIONS, RECIPROCAL_RANK, sums_down_to_cutoffs
+from ltrlib.metrics.err import chances_of_stopping, expected_reciprocal_rank
 from ltrlib.metrics.pair_accuracy import PAIR_METRICS, pair_metric
 
 # The gain of each convention. Where a tool sets it, that tool also counts a label of 1 or more as relevant.
@@ -19,16 +21,35 @@ SUMS = {"ndcg": DCG, "p": HITS, "map": PRECISIONS, "mrr": RECIPROCAL_RANK}
 WHOLE_LIST = 2**62
 
 
-def parse_metric(name: str) -> tuple[str, int]:
-    """A metric's kind and cutoff."""
-    text = str(name).strip().lower()
-    if text in (*PAIR_METRICS, *SUMS) and text != "p":
+# A name, or a function from one query's labels and scores to a number that is higher for a better ranking.
+Metric = str | Callable[[np.ndarray, np.ndarray], float]
+Metrics = Metric | Sequence[Metric]
+
+
+def parse_metric(metric: Metric) -> tuple[Any, int]:
+    """A metric's kind and cutoff. A function is its own kind."""
+    if callable(metric):
+        return metric, WHOLE_LIST
+    text = str(metric).strip().lower()
+    if text in (*PAIR_METRICS, "ndcg", "map", "mrr"):
         return text, WHOLE_LIST
-    if match := re.fullmatch(rf"({'|'.join(SUMS)})@([1-9]\d{{0,9}})", text):
+    if match := re.fullmatch(r"(ndcg|map|mrr|p|err)@([1-9]\d{0,9})", text):
         return match[1], int(match[2])
     raise ValueError(
-        f"unknown metric {name!r}: use map, ndcg or mrr, each with an optional @k, p@k, {', '.join(PAIR_METRICS)}"
+        f"unknown metric {metric!r}: use map, ndcg or mrr, each with an optional @k, p@k, err@k, "
+        f"{', '.join(PAIR_METRICS)}, or a function"
     )
+
+
+def by_name(metrics: Metrics) -> dict[str, Metric]:
+    """One metric or several, under the names of their columns."""
+    listed = [metrics] if isinstance(metrics, str) or callable(metrics) else list(dict.fromkeys(metrics))
+    named = {
+        metric if isinstance(metric, str) else getattr(metric, "__name__", repr(metric)): metric for metric in listed
+    }
+    if len(named) < len(listed):
+        raise ValueError(f"two metrics have one name among {list(named)}. Define each function with def")
+    return named
 
 
 def relevance_under(convention: str, y: np.ndarray, relevant: float | None, gain: str | None) -> Relevance:
@@ -46,15 +67,16 @@ class Evaluator:
         self,
         y: ArrayLike,
         qid: ArrayLike,
-        metrics: Sequence[str],
+        metrics: Metrics,
         convention: str = "default",
         doc_id: ArrayLike | None = None,
         relevant: float | None = None,
         gain: str | None = None,
     ) -> None:
-        if not metrics:
+        self.names = list(by_name(metrics))
+        self.metrics = [parse_metric(metric) for metric in by_name(metrics).values()]
+        if not self.metrics:
             raise ValueError("name at least one metric")
-        self.metrics = [parse_metric(name) for name in metrics]
         self.y = checks.labels(y)
         self.queries = Queries(qid)
         checks.same_length(y=self.y, qid=self.queries.codes, doc_id=doc_id)
@@ -91,7 +113,15 @@ class Evaluator:
         ranking = self._ranking(scores)
         values = self._sums(ranking, scores, lengths) / self._divisors
         for column, (kind, cutoff) in enumerate(self.metrics):
-            if kind in PAIR_METRICS:
+            if callable(kind):
+                each_query = np.split(self.queries.order, self.queries.starts[1:-1])
+                ranked_rows = (rows[np.isfinite(scores[rows])] for rows in each_query)
+                values[:, column] = [kind(self.y[rows], scores[rows]) if len(rows) else 0 for rows in ranked_rows]
+            elif kind == "err":
+                stops = chances_of_stopping(self.y, self.relevance.gain)[ranking]
+                tie_keys = self._tie_keys(ranking, scores)
+                values[:, column] = expected_reciprocal_rank(stops, tie_keys, self.queries.starts, lengths, cutoff)
+            elif kind in PAIR_METRICS:
                 heights = scores if self._averages_ties else np.argsort(ranking[::-1])
                 values[:, column] = pair_metric(kind, self.y, heights, self.queries)
             elif kind == "ndcg" and self.convention == "letor" and cutoff != WHOLE_LIST:
@@ -104,8 +134,8 @@ class Evaluator:
         return np.nan if np.isnan(values).all() else float(np.nanmean(values))
 
     def can_change(self) -> np.ndarray:
-        """For each metric, whether the best ranking of some query scores above its worst."""
-        return (self(self.y) > self(-self.y) + 1e-12).any(axis=0)
+        """For each metric, whether some query's best ranking and its worst score differently."""
+        return (np.abs(self(self.y) - self(-self.y)) > 1e-12).any(axis=0)
 
     def presort(self, scores: np.ndarray) -> None:
         """Sort faster when the next rankings are near this one. It changes no result."""
@@ -115,9 +145,11 @@ class Evaluator:
     def _ranking(self, scores: np.ndarray) -> np.ndarray:
         return sort_within(-scores, self._tie_order, self.queries.starts)
 
+    def _tie_keys(self, ranking: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return scores[ranking] if self._averages_ties else np.arange(len(ranking), dtype=np.float64)
+
     def _sums(self, ranking: np.ndarray, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        tie_keys = scores[ranking] if self._averages_ties else np.arange(len(ranking), dtype=np.float64)
-        ranked = self._gains[ranking], self._is_relevant[ranking], tie_keys
+        ranked = self._gains[ranking], self._is_relevant[ranking], self._tie_keys(ranking, scores)
         return sums_down_to_cutoffs(*ranked, self.queries.starts, lengths, self._discounts, self._kinds, self._cutoffs)
 
     def _find_divisors(self) -> np.ndarray:

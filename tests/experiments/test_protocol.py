@@ -58,7 +58,7 @@ class Spy:
 def test_draws_are_nested_shared_and_never_empty(small):
     Spy.seen.clear()
     data = replace(small, official_folds=small.fold_ids()[:1])
-    ltrlib.sweep({"a": Spy(), "b": Spy()}, data, [0.001, 0.3, 0.7], n_draws=1, workers=1)
+    ltrlib.sweep({"a": Spy(), "b": Spy()}, data, [0.001, 0.3, 0.7], n_draws=1, workers=1, scaling="query")
     a, b = Spy.seen[:3], Spy.seen[3:]
     assert a == b and a[0] < a[1] < a[2] and list(map(len, a)) == [1, 3, 6]
     with pytest.raises(ValueError, match="at most 1"):

@@ -59,6 +59,25 @@ def test_relevant_is_trec_evals_level(small):
     assert ours.loc[theirs.index].to_numpy() == approx(theirs[["map", "P_5"]].to_numpy())
 
 
+def test_err_by_the_papers_formula():
+    assert one([2, 4, 0], [3, 2, 1], "err@3") == approx(3 / 16 + 13 / 16 * 15 / 16 / 2)
+    assert one([2, 4, 0], [3, 2, 1], "err@1") == approx(3 / 16)
+
+
+def test_a_metric_given_as_a_function_is_reported_and_tuned_by(small):
+    def top_label(y, scores):
+        return y[scores == scores.max()].mean()
+
+    assert ltrlib.evaluate([5, 2, 7], [0, 1, 1], list("aab"), top_label)["top_label"].to_dict() == {"a": 2, "b": 7}
+    report = ltrlib.compare({"": ltrlib.RankSVM()}, small, [top_label, "map"])
+    validation = next(small.folds())[1]
+    scores = report.models[""][0].predict(validation)
+    assert (
+        report.chosen["validation"][0] == ltrlib.evaluate(validation.y, scores, validation.qid, top_label).mean().item()
+    )
+    assert list(report.summary) == ["top_label", "map"]
+
+
 def test_one_document():
     assert [one([1], [0.3], metric) for metric in ("ndcg@10", "map", "p@3")] == approx([1, 1, 1 / 3])
 
@@ -86,6 +105,7 @@ def plain_metrics(ranked):
     def dcg(labels):
         return sum((2**y - 1) / log2(r + 2) for r, y in enumerate(labels[:3]))
 
+    stops = (2 ** np.array(ranked) - 1) / 16
     hits = [r + 1 for r, y in enumerate(ranked) if y >= 1]
     ordered = [a > b for i, a in enumerate(ranked) for b in ranked[i + 1 :] if a != b]
     return [
@@ -95,6 +115,7 @@ def plain_metrics(ranked):
         1 / hits[0] if hits else 0,
         1 / hits[0] if hits and hits[0] <= 2 else 0,
         np.mean(ordered) if ordered else np.nan,
+        sum(stop * np.prod(1 - stops[:r]) / (r + 1) for r, stop in enumerate(stops[:4])),
     ]
 
 
@@ -104,7 +125,7 @@ def test_ties_give_the_mean_over_all_orders(rows):
     expected = np.mean([plain_metrics([y for y, _ in order]) for order in orders], axis=0)
     y, scores = zip(*rows, strict=True)
     table = ltrlib.evaluate(
-        y, scores, [0] * len(y), ["ndcg@3", "map", "p@2", "mrr", "mrr@2", "query_accuracy"], relevant=1
+        y, scores, [0] * len(y), ["ndcg@3", "map", "p@2", "mrr", "mrr@2", "query_accuracy", "err@4"], relevant=1
     )
     assert table.iloc[0].to_numpy() == approx(expected, nan_ok=True)
 
