@@ -17,6 +17,7 @@ def simulate(
     length_bias: float = 0.0,
     related: float = 1.0,
     shift: float = 0.0,
+    nonlinear: float = 0.0,
     seed: int = 0,
     dtype: str = "float64",
     name: str = "simulated",
@@ -38,6 +39,8 @@ def simulate(
         "unrelated", follow a direction of their own.
     shift
         How far this collection's common direction is from that of the others.
+    nonlinear
+        The share, from 0 to 1, of the true score's variance that comes from steps, peaks and products of features.
     seed, dtype, name
         The random seed, the features' type, and what to call the data.
     """
@@ -45,6 +48,8 @@ def simulate(
     checks.whole_number("n_features", n_features, 2)
     checks.whole_number("mean_length", mean_length)
     checks.whole_number("n_grades", n_grades, 2)
+    if not 0 <= nonlinear <= 1:
+        raise ValueError(f"nonlinear must be from 0 to 1, not {nonlinear!r}")
     rng = np.random.default_rng([checks.whole_number("seed", seed, 0), 1])
 
     # What all collections with this many features share: how the features correlate, and three directions.
@@ -75,10 +80,22 @@ def simulate(
     for block in row_blocks(len(query)):
         q = query[block]
         values = rng.normal(size=(len(q), len(mixing))) @ mixing
-        merit[block] = (values * directions[q]).sum(axis=1) + ease[q] + rng.normal(size=len(q))
+        score = (values * directions[q]).sum(axis=1)
+        if nonlinear:
+            score = np.sqrt(1 - nonlinear) * score + np.sqrt(nonlinear) * _nonlinear_score(values / np.sqrt(2))
+        merit[block] = score + ease[q] + rng.normal(size=len(q))
         X[block] = ((values + 5) * units[q]).round(6)  # So that every processor gets the same bits.
 
     shares_below = 1 - 0.35 * np.linspace(1, 0, n_grades)[:-1] ** 1.8
     y = np.searchsorted(np.quantile(merit, shares_below), merit)
     ids = np.array([f"{'' if r else 'unrelated-'}{q + 1}" for q, r in enumerate(is_related)], dtype=object)
     return RankingData(X, y, ids[query], name=name)
+
+
+def _nonlinear_score(z: np.ndarray) -> np.ndarray:
+    """Four steps, four peaks and four products of standard features, with a variance of about 1 in all."""
+    step, peak, switch, switched = np.random.default_rng(z.shape[1]).integers(z.shape[1], size=(4, 4))
+    steps = np.sign(z[:, step] - 0.5) / 0.92
+    peaks = -np.abs(z[:, peak]) / 0.6
+    products = np.sign(z[:, switch]) * z[:, switched]
+    return (steps + peaks + products).sum(axis=1) / np.sqrt(12)
