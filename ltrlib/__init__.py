@@ -16,8 +16,10 @@ from ltrlib.experiments.training import train
 from ltrlib.metrics import evaluate, evaluate_run, scorer
 from ltrlib.models.model import Model, load_model
 from ltrlib.rankers.adarank import AdaRank
+from ltrlib.rankers.boosting import CosineMART, LambdaMART, TreeRanker
 from ltrlib.rankers.irsvm import IRSVM
 from ltrlib.rankers.listnet import ListNet
+from ltrlib.rankers.own_loss import LinearRanker, NetworkRanker
 from ltrlib.rankers.pointwise import Pointwise
 from ltrlib.rankers.rankboost import RankBoost
 from ltrlib.rankers.rankcosine import RankCosine
@@ -33,4 +35,5 @@ __all__ = [
     "Sweep", "TransRank", "compare", "evaluate", "evaluate_run", "holm", "load", "load_model", "load_trec",
     "losses", "published", "scorer", "simulate", "simulate_shop",
     "sweep", "train", "write_letor", "write_qrels", "write_run",
+    "CosineMART", "LambdaMART", "LinearRanker", "NetworkRanker", "TreeRanker",
 ]  # fmt: skip

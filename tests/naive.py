@@ -38,6 +38,8 @@ def every_ranker(source):
         "AdaRank",
         "Pointwise",
         "SingleFeature",
+        "CosineMART",
+        "LambdaMART",
     )
     transfer = ("TransRank", "DirectlyMix", "AdaptRank", "SourceOnly")
     return {name: getattr(ltrlib, name)() for name in plain} | {

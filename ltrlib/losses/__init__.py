@@ -6,6 +6,8 @@ With o = s_i - s_j for a pair in which i is preferred:
 1.5
 >>> ranksvm([2, 1, 0], [0.0, 0.5, -1.0], query_level=True)
 0.5
+
+`Cosine`, `SquaredError` and `LambdaRank` also give their derivatives, for `TreeRanker` and its kin to fit.
 """
 
 import numpy as np
@@ -14,11 +16,25 @@ from numpy.typing import ArrayLike
 from ltrlib.core import checks
 from ltrlib.core.pairs import Pairs
 from ltrlib.core.queries import Queries, sort_within
+from ltrlib.losses.base import check_gradient
 from ltrlib.losses.hinge import Hinge
+from ltrlib.losses.lambdarank import LambdaRank
 from ltrlib.losses.listwise import centred, cosine_of, ground_truth, top_one
 from ltrlib.losses.pairwise import logistic
+from ltrlib.losses.query_level import Cosine, SquaredError
 
-__all__ = ["listnet", "pointwise", "rankboost", "rankcosine", "ranknet", "ranksvm"]
+__all__ = [
+    "Cosine",
+    "LambdaRank",
+    "SquaredError",
+    "check_gradient",
+    "listnet",
+    "pointwise",
+    "rankboost",
+    "rankcosine",
+    "ranknet",
+    "ranksvm",
+]
 
 
 def _grouped(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None) -> tuple[np.ndarray, ...]:

@@ -32,7 +32,7 @@ class Trees:
     Tree t has the nodes `starts[t]:starts[t + 1]` of each array, numbered from 0 at its root. A row goes to the
     `left` child if x[feature] <= threshold, and else to the `right` one. A missing value goes left where
     `missing_left`. A child comes after its parent, and a leaf has the feature -1. At a node that is not a leaf,
-    `value` is the mean of the leaves below it, which only explanations use.
+    `value` is the typical value below it, which only explanations use.
     """
 
     kind: ClassVar[str] = "trees"

@@ -50,19 +50,22 @@ class IterativeRanker(Ranker):
 
     def _try_rounds(self, grid: list[Settings], training: Rows, validate: Validate) -> Iterator[Candidate]:
         rounds = [self.with_settings(settings)._rounds() for settings in grid]
-        [longest] = super().try_settings([grid[np.argmax(rounds)]], training, validate)
-        if len(grid) == 1:
-            yield longest
-            return
-        fitted: Self = longest.ranker  # type: ignore[assignment]
+        longest = self.with_settings(grid[np.argmax(rounds)])
+        longest._fit_longest(training, validate)
         sample = training.X[:100]
-        if not np.array_equal(fitted.after(max(rounds)).predict(sample), fitted.predict(sample)):
-            # A subclass changes the model after its last round, so an earlier round is not a shorter fit.
+        if len(grid) == 1:
+            yield Candidate(longest, grid[0], validate(longest))
+        elif np.array_equal(longest.after(longest._rounds()).predict(sample), longest.predict(sample)):
+            for settings, n_rounds in zip(grid, rounds, strict=True):
+                if n_rounds <= longest._rounds():
+                    earlier = longest.after(n_rounds)
+                    yield Candidate(earlier, settings, validate(earlier))
+        else:  # A subclass changes the model after its last round, so an earlier round is not a shorter fit.
             yield from super().try_settings(grid, training, validate)
-            return
-        for settings, n_rounds in zip(grid, rounds, strict=True):
-            earlier = fitted.after(n_rounds)
-            yield Candidate(earlier, settings, validate(earlier))
+
+    def _fit_longest(self, training: Rows, validate: Validate) -> None:
+        """Fit for the most rounds that tuning will try. A subclass may stop early, and lower its rounds to match."""
+        self.fit(training.X, training.y, qid=training.qid)
 
     def _rounds(self) -> int:
         asked = getattr(self, self.rounds_parameter)

@@ -2,9 +2,10 @@
 
 from functools import partial
 
+from ltrlib.losses.base import BoundLoss
 from ltrlib.losses.listwise import top_one
 from ltrlib.rankers.lists import Chunk, Lists
-from ltrlib.rankers.network import BatchLoss, GradientRanker
+from ltrlib.rankers.network import GradientRanker
 
 
 class ListNet(GradientRanker):
@@ -30,6 +31,6 @@ class ListNet(GradientRanker):
         self.learning_rate = learning_rate
         self.random_state = random_state
 
-    def _losses(self, lists: Lists, batches: list[Chunk]) -> tuple[list[BatchLoss], float]:
-        losses: list[BatchLoss] = [partial(top_one, lists.grades[batch.rows], starts=batch.starts) for batch in batches]
+    def _losses(self, lists: Lists, batches: list[Chunk]) -> tuple[list[BoundLoss], float]:
+        losses: list[BoundLoss] = [partial(top_one, lists.grades[batch.rows], starts=batch.starts) for batch in batches]
         return losses, len(lists.ids)

@@ -1,17 +1,14 @@
 """The small neural network behind RankNet and ListNet, and its training."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ltrlib.core import checks
 from ltrlib.core.compute import progress
+from ltrlib.losses.base import BoundLoss
 from ltrlib.models.scorers import Linear, Network
 from ltrlib.rankers.iterative import IterativeRanker
 from ltrlib.rankers.lists import Chunk, Lists
 
-# From a batch's scores to its loss and the loss's gradient in those scores.
-BatchLoss = Callable[[np.ndarray], tuple[float, np.ndarray]]
 MAX_BATCH_ROWS = 2048
 MIN_BATCHES = 8
 
@@ -23,14 +20,14 @@ def as_network(parameters: np.ndarray, n_features: int, hidden: int) -> Network:
     return Network(hidden_weights, parameters[n_weights : n_weights + hidden], parameters[n_weights + hidden :])
 
 
-def backpropagate(parameters: np.ndarray, hidden: int, X: np.ndarray, loss_of: BatchLoss) -> tuple[float, np.ndarray]:
+def backpropagate(parameters: np.ndarray, hidden: int, X: np.ndarray, loss_of: BoundLoss) -> tuple[float, np.ndarray]:
     """The loss and its gradient in the parameters, from one pass forward and one back for each document."""
     if not hidden:
-        loss, score_gradient = loss_of(X @ parameters)
-        return loss, score_gradient @ X
+        loss, score_gradient, *_ = loss_of(X @ parameters[:-1] + parameters[-1])
+        return loss, np.append(score_gradient @ X, score_gradient.sum())
     network = as_network(parameters, X.shape[1], hidden)
     units = network.hidden_units(X)
-    loss, score_gradient = loss_of(units @ network.output_weights)
+    loss, score_gradient, *_ = loss_of(units @ network.output_weights)
     through_tanh = (1 - units * units) * score_gradient[:, None]
     weight_gradient = X.T @ through_tanh * network.output_weights
     bias_gradient = through_tanh.sum(axis=0) * network.output_weights
@@ -55,7 +52,7 @@ class Adam:
 
 
 class GradientRanker(IterativeRanker):
-    """score = v·tanh(Wᵀx + b), or w·x with no hidden units, trained by Adam on batches of whole queries."""
+    """score = v·tanh(Wᵀx + b), or w·x + b with no hidden units, trained by Adam on batches of whole queries."""
 
     rounds_parameter = "n_epochs"
     default_rounds = 100
@@ -63,7 +60,7 @@ class GradientRanker(IterativeRanker):
     learning_rate: float
     random_state: int | None
 
-    def _losses(self, lists: Lists, batches: list[Chunk]) -> tuple[list[BatchLoss], float]:
+    def _losses(self, lists: Lists, batches: list[Chunk]) -> tuple[list[BoundLoss], float]:
         """Each batch's loss, and the total weight that turns their sum into a mean."""
         raise NotImplementedError
 
@@ -108,7 +105,8 @@ class GradientRanker(IterativeRanker):
     def to_scorer(self) -> Linear | Network:
         parameters = self._parameters_by_epoch[-1]
         if not self.hidden:
-            return Linear(parameters * self._scale)
+            weights = parameters[:-1] * self._scale
+            return Linear(weights, float(parameters[-1] - self._middle @ weights))
         trained = as_network(parameters, len(self._scale), self.hidden)
         weights = trained.hidden_weights * self._scale[:, None]
         return Network(weights, trained.hidden_biases - self._middle @ weights, trained.output_weights)
@@ -126,7 +124,7 @@ class GradientRanker(IterativeRanker):
 
 def _first_parameters(n_features: int, hidden: int, rng: np.random.Generator) -> np.ndarray:
     if not hidden:
-        return np.zeros(n_features)
+        return np.zeros(n_features + 1)  # The last is the intercept.
     hidden_weights = rng.normal(0, n_features**-0.5, n_features * hidden)
     output_weights = rng.normal(0, 0.1 * hidden**-0.5, hidden)
     return np.concatenate((hidden_weights, np.zeros(hidden), output_weights))

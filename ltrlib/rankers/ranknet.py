@@ -2,9 +2,10 @@
 
 from functools import partial
 
+from ltrlib.losses.base import BoundLoss
 from ltrlib.losses.pairwise import logistic
 from ltrlib.rankers.lists import Chunk, Lists
-from ltrlib.rankers.network import BatchLoss, GradientRanker
+from ltrlib.rankers.network import GradientRanker
 
 
 class RankNet(GradientRanker):
@@ -38,9 +39,9 @@ class RankNet(GradientRanker):
         self.learning_rate = learning_rate
         self.random_state = random_state
 
-    def _losses(self, lists: Lists, batches: list[Chunk]) -> tuple[list[BatchLoss], float]:
+    def _losses(self, lists: Lists, batches: list[Chunk]) -> tuple[list[BoundLoss], float]:
         pairs = lists.pairs(self.query_level)
-        losses: list[BatchLoss] = []
+        losses: list[BoundLoss] = []
         for batch in batches:
             blocks = pairs.between(batch.queries)
             bounds = pairs.bounds[blocks] - batch.rows.start

@@ -79,6 +79,6 @@ def test_hinge_gradient_and_curvature(width):
 @pytest.mark.parametrize("hidden", [0, 4])
 @pytest.mark.parametrize("loss", [lambda s: top_one(Y, s, STARTS), lambda s: logistic(s, PAIRS.bounds, PAIRS.weights)])
 def test_network_gradient(hidden, loss):
-    at = np.random.default_rng(2).normal(size=5 * hidden or 3)
+    at = np.random.default_rng(2).normal(size=5 * hidden or 4)
     expected = naive.gradient(lambda p: backpropagate(p, hidden, X, loss)[0], at)
     assert backpropagate(at, hidden, X, loss)[1] == approx(expected, abs=1e-6)

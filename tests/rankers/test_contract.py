@@ -69,11 +69,12 @@ def test_bad_input(ranker, small):
         with pytest.raises(ValueError, match="all labels are equal"):
             ranker.fit(small.X, np.ones(len(small)), small.qid)
     with pytest.raises(ValueError, match="row 0, column 0"):
-        ranker.fit(small.X + np.nan, small.y, small.qid)
+        ranker.fit(small.X + (np.inf if ranker.handles_missing else np.nan), small.y, small.qid)
     with pytest.raises(ValueError, match="4 features"):
         fit(ranker, small).predict(small.X[:, :4])
-    with pytest.raises(ValueError, match="finite"):
-        ranker.predict(small.X + np.nan)
+    if not ranker.handles_missing:
+        with pytest.raises(ValueError, match="finite"):
+            ranker.predict(small.X + np.nan)
 
 
 @pytest.mark.parametrize("name", naive.NAMES)

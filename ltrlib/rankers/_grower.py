@@ -1,0 +1,105 @@
+"""LightGBM grows one tree at a time from our gradients, and we read the trees back as our own scorer."""
+
+import re
+
+import numpy as np
+
+from ltrlib.core.compute import thread_count
+from ltrlib.models.trees import LEAF, Trees
+from ltrlib.rankers.lists import Lists
+
+ROWS_A_LEAF = 30
+RANDOMISED = {"extra_trees": True, "feature_fraction": 0.4, "bagging_fraction": 0.7, "bagging_freq": 1}
+# The bits of a node's `decision_type`.
+MISSING_GOES_LEFT = 2
+SAW_MISSING = 8
+
+
+class Grower:
+    """The rows go to LightGBM in the order of `lists`, so the order of the user's rows changes no tree."""
+
+    def __init__(self, lists: Lists, learning_rate: float, n_leaves: int, randomised: bool, seed: int) -> None:
+        import lightgbm  # Loading and scoring a model do not need it.
+
+        settings = {
+            "objective": "none",
+            "learning_rate": learning_rate,
+            "num_leaves": n_leaves,
+            "min_data_in_leaf": max(1, min(ROWS_A_LEAF, len(lists.rows) // 20)),
+            "lambda_l2": 1.0,
+            "max_bin": 63,
+            "min_data_in_bin": 1,
+            "bin_construct_sample_cnt": 30_000,
+            "feature_pre_filter": False,
+            "seed": seed,
+            # One thread sums each feature's histogram, so the number of threads changes no digit.
+            "force_col_wise": True,
+            "deterministic": True,
+            "num_threads": thread_count(),
+            "verbose": -1,
+        } | (RANDOMISED if randomised else {})
+        dataset = lightgbm.Dataset(lists.X[lists.rows], np.zeros(len(lists.rows)), params=settings).construct()
+        self._can_split = any(dataset.feature_num_bin(feature) for feature in range(lists.n_features))
+        self._booster = lightgbm.Booster(settings, dataset)
+        self._n_rows = len(lists.rows)
+        self._trees = Trees.of_stumps([], [], [])
+
+    @property
+    def n_trees(self) -> int:
+        return self._booster.current_iteration()
+
+    def add_tree(self, gradient: np.ndarray, curvature: np.ndarray) -> None:
+        # With a mean curvature of 1, the penalty on a leaf weighs as one row, whatever the loss.
+        if self._can_split and (mean := curvature.mean()) > 0:
+            self._booster.update(fobj=lambda scores, dataset: (gradient / mean, curvature / mean))
+
+    def scores(self) -> np.ndarray:
+        """The sum of the trees so far, at each position."""
+        found = []
+
+        def catch(scores: np.ndarray, _: object) -> tuple[str, float, bool]:
+            found.append(scores)
+            return "", 0.0, False
+
+        self._booster.eval_train(catch)  # LightGBM shows its running scores only to a callback.
+        return found[0]
+
+    def trees(self) -> Trees:
+        if len(self._trees) < self.n_trees:
+            text = self._booster.model_to_string(start_iteration=len(self._trees))
+            self._trees = Trees.sum_of([self._trees, _parse(text)])
+        return self._trees
+
+
+def _parse(text: str) -> Trees:
+    """LightGBM lists a tree's splits and its leaves apart. We number the leaves after the splits."""
+
+    def field(name: str) -> np.ndarray:
+        return np.array(" ".join(re.findall(rf"(?m)^{name}=(.*)$", text)).split(), dtype=np.float64)
+
+    n_splits = field("num_leaves").astype(np.int64) - 1
+    is_split = np.concatenate([np.arange(2 * n + 1) < n for n in n_splits])
+
+    def nodes(at_splits: np.ndarray, at_leaves: np.ndarray | float = 0) -> np.ndarray:
+        values = np.empty(len(is_split))
+        values[is_split] = at_splits
+        values[~is_split] = at_leaves
+        return values
+
+    def children(name: str) -> np.ndarray:
+        child = field(name)  # Leaf k is written as -k - 1.
+        return nodes(np.where(child < 0, np.repeat(n_splits, n_splits) - child - 1, child))
+
+    threshold = field("threshold").clip(-1e300, 1e300)
+    bits = field("decision_type").astype(np.int64)
+    # Where training saw no gap in a feature, a gap counts as 0.
+    missing_left = np.where(bits & SAW_MISSING, bits & MISSING_GOES_LEFT, threshold >= 0)
+    return Trees.of(
+        sizes=2 * n_splits + 1,
+        feature=nodes(field("split_feature"), LEAF),
+        threshold=nodes(threshold),
+        missing_left=nodes(missing_left),
+        left=children("left_child"),
+        right=children("right_child"),
+        value=nodes(field("internal_value"), field("leaf_value")),
+    )

@@ -1,0 +1,93 @@
+"""Where boosting starts: a ridge regression within queries, written as one staircase-shaped tree a feature.
+
+Trees are slow to learn a sum of many weak features, which a line learns at once. As staircases, the line is saved,
+explained and exported like the trees that follow it, and no outlier can move a score far.
+"""
+
+import numpy as np
+import scipy.linalg
+
+from ltrlib.core.compute import vector_kernel
+from ltrlib.losses.listwise import ground_truth
+from ltrlib.models.trees import LEAF, NODE_TYPES, Trees
+from ltrlib.rankers.lists import Chunk, Lists
+
+# The penalty weighs as this many queries that say that no feature matters.
+RIDGE = 30.0
+# All staircases have steps of one height, and about this many in all.
+N_STEPS = 800
+SAMPLE_ROWS = 10_000
+
+
+def linear_start(lists: Lists) -> Trees:
+    low, median, high = _ranges(lists)
+    weights = _ridge_weights(lists, low, median, high)
+    rises = np.abs(weights) * (high - low)
+    n_steps = np.round(N_STEPS * rises / (rises.sum() or 1)).astype(int)
+    return _staircases(weights, low, median, high, n_steps)
+
+
+def _ranges(lists: Lists) -> np.ndarray:
+    """Each feature's median, and the values that have a two-hundredth of the rows beyond them."""
+    sample = np.sort(lists.X[lists.rows[:: -(-len(lists.rows) // SAMPLE_ROWS)]].T)  # Gaps sort last.
+    last = np.maximum((~np.isnan(sample)).sum(axis=1) - 1, 0)
+    places = np.round(np.outer([0.005, 0.5, 0.995], last)).astype(int)
+    return np.nan_to_num(sample[np.arange(len(sample)), places].astype(np.float64))
+
+
+def _ridge_weights(lists: Lists, low: np.ndarray, median: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Predict each query's standardised grades from its centred features. Every query weighs the same."""
+    g = ground_truth(lists.grades, lists.starts, "linear", center=True)
+
+    def moments(chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
+        X = lists.features(chunk)
+        _clip_and_centre(X, chunk.starts, low, median, high)
+        return X.T @ X, g[chunk.rows] @ X
+
+    squares, products = (np.sum(parts, axis=0) for parts in zip(*lists.each_chunk(moments), strict=True))
+    variances = squares.diagonal() / len(lists.ids)
+    scale = 1 / np.sqrt(np.where(variances > 0, variances, np.inf))
+    standardised = squares * np.outer(scale, scale) + RIDGE * np.eye(len(scale))
+    return scale * scipy.linalg.cho_solve(scipy.linalg.cho_factor(standardised), scale * products)
+
+
+@vector_kernel
+def _clip_and_centre(X: np.ndarray, starts: np.ndarray, low: np.ndarray, median: np.ndarray, high: np.ndarray) -> None:
+    """In place. Each query's rows are also divided by the root of their number."""
+    for q in range(len(starts) - 1):
+        rows = X[starts[q] : starts[q + 1]]
+        for row in rows:
+            for f in range(len(row)):
+                row[f] = median[f] if np.isnan(row[f]) else min(max(row[f], low[f]), high[f])
+        first = rows[0].copy()  # Measured from here, a feature that is constant in the query is exactly 0.
+        mean = np.zeros(len(first))
+        for row in rows:
+            for f in range(len(row)):
+                mean[f] += row[f] - first[f]
+        mean /= len(rows)
+        weight = 1 / np.sqrt(len(rows))
+        for row in rows:
+            for f in range(len(row)):
+                row[f] = (row[f] - first[f] - mean[f]) * weight
+
+
+def _staircases(
+    weights: np.ndarray, low: np.ndarray, median: np.ndarray, high: np.ndarray, n_steps: np.ndarray
+) -> Trees:
+    """For each feature, a balanced tree that rounds it to one of n + 1 levels. A gap goes where the median does."""
+    nodes: list[tuple] = []
+    for f in np.flatnonzero(n_steps):
+        levels = np.linspace(low[f], high[f], n_steps[f] + 1).tolist()
+        spans = [(0, len(levels) - 1)]  # Each node's first and last level. The loop reaches those that it appends.
+        for first, last in spans:
+            value = weights[f] * ((levels[first] + levels[last]) / 2 - median[f])
+            if first == last:
+                nodes.append((LEAF, 0.0, False, 0, 0, value))
+                continue
+            middle = (first + last) // 2
+            threshold = (levels[middle] + levels[middle + 1]) / 2
+            is_root = len(spans) == 1
+            nodes.append((f, threshold, median[f] <= threshold, len(spans), len(spans) + 1, 0.0 if is_root else value))
+            spans += [(first, middle), (middle + 1, last)]
+    columns = np.array(nodes).reshape(-1, len(NODE_TYPES)).T
+    return Trees.of(2 * n_steps[n_steps > 0] + 1, **dict(zip(NODE_TYPES, columns, strict=True)))

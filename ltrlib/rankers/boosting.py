@@ -1,0 +1,171 @@
+"""Gradient-boosted trees for any loss of a query's scores: CosineMART, LambdaMART, and a loss of your own."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ltrlib.core import checks
+from ltrlib.core.compute import progress
+from ltrlib.losses.base import Loss, LossFunction, as_loss
+from ltrlib.losses.lambdarank import LambdaRank
+from ltrlib.losses.query_level import Cosine
+from ltrlib.models.trees import Trees
+from ltrlib.rankers._grower import Grower
+from ltrlib.rankers._linear_start import linear_start
+from ltrlib.rankers.base import Rows, Settings, Validate
+from ltrlib.rankers.iterative import IterativeRanker
+from ltrlib.rankers.lists import Lists
+
+ROUNDS_TO_TRY = (100, 150, 200, 300, 400, 600, 800, 1200, 1600, 2400, 3200)
+# Tuning stops once this many of those in a row have not raised the validation metric.
+PATIENCE = 2
+
+
+class BoostedTrees(IterativeRanker):
+    """Start from a linear score. Each round then adds a small tree that takes a Newton step on the loss."""
+
+    default_rounds = 200
+    handles_missing = True
+    # While tuning, this says whether more rounds are worth fitting.
+    _should_stop: Callable[[], bool] | None = None
+
+    def __init__(
+        self,
+        n_rounds: int | None = None,
+        learning_rate: float | None = None,
+        n_leaves: int | None = None,
+        randomised: bool = True,
+        linear_start: bool = True,
+        random_state: int = 0,
+    ) -> None:
+        self.n_rounds = n_rounds
+        self.learning_rate = learning_rate
+        self.n_leaves = n_leaves
+        self.randomised = randomised
+        self.linear_start = linear_start
+        self.random_state = random_state
+
+    def _loss(self) -> Loss:
+        raise NotImplementedError
+
+    def _fit(self, lists: Lists) -> None:
+        lists = lists.with_pairs()
+        loss = self._loss().bind(lists.grades, lists.starts)
+        self.n_features_in_ = lists.n_features
+        self.learning_rate_, self.n_leaves_ = self._step_and_leaves(len(lists.ids))
+        start = linear_start(lists) if self.linear_start else Trees.of_stumps([], [], [])
+        start_scores = start.predict(lists.X)[lists.rows]
+        seed = checks.whole_number("random_state", self.random_state, 0)
+        grower = Grower(lists, self.learning_rate_, self.n_leaves_, self.randomised, seed)
+
+        derivatives = loss(start_scores)
+        # A loss that gives no curvature gets 1/n, scaled so that its first steps are of the order of 1.
+        sizes = np.diff(lists.starts)[lists.query]
+        stand_in_curvature = (np.sqrt(np.mean((derivatives.gradient * sizes) ** 2)) or 1) / sizes
+
+        losses = []
+        n_trees = []
+        for n_rounds in progress(range(1, self._rounds() + 1), type(self).__name__):
+            curvature = stand_in_curvature if derivatives.curvature is None else derivatives.curvature
+            grower.add_tree(derivatives.gradient, curvature)
+            derivatives = loss(start_scores + grower.scores())
+            losses.append(derivatives.value / len(lists.ids))
+            n_trees.append(len(start) + grower.n_trees)  # A round may find no split, and add no tree.
+            if self._should_stop and n_rounds in ROUNDS_TO_TRY:
+                self.trees_ = Trees.sum_of([start, grower.trees()])
+                if self._should_stop():
+                    self.n_rounds = n_rounds
+                    break
+        self.trees_ = Trees.sum_of([start, grower.trees()])
+        self.loss_curve_ = np.array(losses)
+        self._n_trees_by_round = n_trees
+
+    def _step_and_leaves(self, n_queries: int) -> tuple[float, int]:
+        """More queries support bolder steps and larger trees."""
+        rate = (
+            np.clip(0.05 * (n_queries / 200) ** 0.5, 0.025, 0.15) if self.learning_rate is None else self.learning_rate
+        )
+        n_leaves = int(np.clip(n_queries**0.5 / 2, 15, 63)) if self.n_leaves is None else self.n_leaves
+        return checks.positive("learning_rate", rate), checks.whole_number("n_leaves", n_leaves, 2)
+
+    def _keep(self, n_rounds: int) -> None:
+        self.trees_ = self.trees_.first(self._n_trees_by_round[n_rounds - 1])
+
+    def to_scorer(self) -> Trees:
+        return self.trees_
+
+    def tuning_grid(self, lists: Lists) -> list[Settings]:
+        return [{"n_rounds": n} for n in ROUNDS_TO_TRY] if self.n_rounds is None else [{}]
+
+    def _fit_longest(self, training: Rows, validate: Validate) -> None:
+        values = []
+
+        def has_stalled() -> bool:
+            values.append(validate(self))
+            return len(values) - 1 - int(np.argmax(values)) >= PATIENCE
+
+        self._should_stop = has_stalled if self.n_rounds == ROUNDS_TO_TRY[-1] else None
+        super()._fit_longest(training, validate)
+        del self._should_stop
+
+
+class CosineMART(BoostedTrees):
+    """RankCosine's loss with trees as its weak learners: `TreeRanker(losses.Cosine())`. The pairing is ours.
+
+    Parameters
+    ----------
+    n_rounds
+        200 if unset. `compare` and `train` then add rounds for as long as the validation queries gain.
+    learning_rate, n_leaves
+        The share of each Newton step that is taken, and the size of a tree. Unset, both grow with the number of
+        queries (see `learning_rate_` and `n_leaves_`).
+    randomised
+        Each tree sees 40% of the features and 70% of the rows, and tries one random threshold a feature.
+    linear_start
+        Start from a ridge regression, which trees are slow to imitate. It is kept as one tree a feature.
+    random_state
+        Seeds those random choices.
+
+    Attributes
+    ----------
+    trees_, loss_curve_
+        The scorer, and the mean loss of a training query after each round.
+    """
+
+    def _loss(self) -> Loss:
+        return Cosine()
+
+
+class LambdaMART(BoostedTrees):
+    """LambdaRank's gradients with trees (Burges, 2010). The parameters, and the trees, are `CosineMART`'s."""
+
+    def _loss(self) -> Loss:
+        return LambdaRank()
+
+
+class TreeRanker(BoostedTrees):
+    """Boosted trees for a loss of your own. The other parameters are `CosineMART`'s.
+
+    Parameters
+    ----------
+    loss
+        A function from one query's labels and scores to (loss, gradient), or to (loss, gradient, curvature).
+        The labels come as grades from 0, and only queries with two different labels are passed.
+        `losses.check_gradient` tests it.
+    """
+
+    def __init__(
+        self,
+        loss: Loss | LossFunction,
+        n_rounds: int | None = None,
+        learning_rate: float | None = None,
+        n_leaves: int | None = None,
+        randomised: bool = True,
+        linear_start: bool = True,
+        random_state: int = 0,
+    ) -> None:
+        super().__init__(n_rounds, learning_rate, n_leaves, randomised, linear_start, random_state)
+        self.loss = loss
+
+    def _loss(self) -> Loss:
+        return as_loss(self.loss)

@@ -1,0 +1,176 @@
+"""The tree ensembles, their losses, and a user's own loss."""
+
+import subprocess
+import sys
+
+import lightgbm
+import naive
+import numpy as np
+import pytest
+from naive import fit
+from pytest import approx
+from scipy.optimize import minimize
+from sklearn.linear_model import Ridge
+
+import ltrlib
+from ltrlib import losses
+from ltrlib.rankers import _grower, _linear_start, boosting
+from ltrlib.rankers.lists import Lists
+
+
+def cosine(y, scores):
+    g = (y - y.mean()) / np.linalg.norm(y - y.mean())
+    h = scores - scores.mean()
+    A = np.sqrt(h @ h + len(y) / 16)
+    c = g @ h / A
+    return 1 - c, -(g - c * h / A) / A, 1 / A**2
+
+
+def squared(y, scores):
+    return ((scores - y) ** 2).mean(), 2 * (scores - y) / len(y)
+
+
+@pytest.fixture(scope="module")
+def shop():
+    return ltrlib.load(ltrlib.simulate_shop(60))
+
+
+@pytest.mark.parametrize("loss", [losses.Cosine(), losses.SquaredError(), cosine, squared])
+def test_right_gradients_pass_the_check(loss):
+    assert losses.check_gradient(loss) < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("loss", "cause"),
+    [
+        (lambda y, s: (squared(y, s)[0], squared(y, s)[1] / 2), "finite differences give"),
+        (lambda y, s: squared(y, s)[0], r"must return \(loss, gradient\)"),
+        (lambda y, s: (0.0, s * np.nan), "not finite for the labels"),
+    ],
+)
+def test_wrong_losses_are_named(loss, cause):
+    with pytest.raises(ValueError, match=cause):
+        losses.check_gradient(loss)
+
+
+def test_lambdas_are_swaps_in_ndcg():
+    rng = np.random.default_rng(0)
+    y, scores = rng.integers(0, 4, 12), rng.normal(size=12)
+
+    def ndcg(scores):
+        return ltrlib.evaluate(y, scores, [0] * 12, "ndcg").iloc[0, 0]
+
+    gradient, curvature, total = np.zeros(12), np.zeros(12), 0
+    for i, j in np.argwhere(y[:, None] > y):
+        swapped = scores.copy()
+        swapped[[i, j]] = scores[[j, i]]
+        rho = 1 / (1 + np.exp(scores[i] - scores[j]))
+        lambda_ij = abs(ndcg(swapped) - ndcg(scores)) * rho
+        gradient[[i, j]] += -lambda_ij, lambda_ij
+        curvature[[i, j]] += lambda_ij * (1 - rho)
+        total += 2 * lambda_ij
+    ours, scale = losses.LambdaRank()(y, scores), np.log2(1 + total) / total
+    assert (ours.value, ours.gradient, ours.curvature) == (
+        approx(1 - ndcg(scores)),
+        approx(scale * gradient),
+        approx(scale * curvature),
+    )
+
+
+def test_cosinemart_is_the_tree_ranker_with_the_cosine_loss(shop):
+    built_in, by_hand = fit(ltrlib.CosineMART(20), shop), fit(ltrlib.TreeRanker(cosine, 20), shop)
+    assert built_in.predict(shop.X) == approx(by_hand.predict(shop.X), abs=1e-6)
+
+
+@pytest.mark.parametrize("ranker", [ltrlib.CosineMART(30), ltrlib.TreeRanker(squared, 30, linear_start=False)])
+def test_the_loss_curve_is_the_loss_of_the_scores(shop, ranker):
+    loss = getattr(ranker, "loss", cosine)
+    fit(ranker, shop)
+    lists = [rows for rows in naive.queries(shop.qid) if np.ptp(shop.y[rows])]
+    for n_rounds in (1, 30):
+        scores = ranker.after(n_rounds).predict(shop.X)
+        expected = np.mean([loss(shop.y[rows], scores[rows])[0] for rows in lists])
+        assert ranker.loss_curve_[n_rounds - 1] == approx(expected)
+    assert ranker.loss_curve_[-1] < 0.95 * ranker.loss_curve_[0]
+
+
+def test_a_linear_model_reaches_the_optimum_of_a_users_loss(small):
+    lists = [rows for rows in naive.queries(small.qid) if np.ptp(small.y[rows])]
+
+    def total(w):
+        return sum(squared(small.y[rows], small.X[rows] @ w[:-1] + w[-1])[0] for rows in lists)
+
+    ranker = fit(ltrlib.LinearRanker(squared, 500, learning_rate=0.01), small)
+    assert total([*ranker.coef_, ranker.to_scorer().intercept]) == approx(minimize(total, np.zeros(6)).fun, rel=5e-3)
+
+
+@pytest.mark.parametrize("kind", [ltrlib.LinearRanker, ltrlib.NetworkRanker, ltrlib.TreeRanker])
+def test_a_users_loss_is_tuned_and_saved(kind, small, tmp_path):
+    model = ltrlib.train(kind(cosine), small)
+    model.save(tmp_path / "m.json")
+    assert model.chosen and (ltrlib.load_model(tmp_path / "m.json").predict(small) == model.predict(small)).all()
+
+
+def test_our_scorer_gives_lightgbms_predictions(shop):
+    booster = lightgbm.train(
+        {"verbose": -1, "num_leaves": 40, "min_data_in_leaf": 3}, lightgbm.Dataset(shop.X, shop.y), 30
+    )
+    trees = _grower._parse(booster.model_to_string())
+    X = np.where(np.random.default_rng(0).random(shop.X.shape) < 0.1, np.nan, shop.X)
+    splits = np.flatnonzero(trees.feature >= 0)[:500]
+    X[np.arange(500), trees.feature[splits]] = trees.threshold[splits]
+    assert trees.predict(X) == approx(booster.predict(X), abs=1e-12)
+
+
+def test_the_start_is_a_ridge_regression(small):
+    data = small.select(small.queries.ids[small.has_pairs])
+    lists = naive.queries(data.qid)
+    X = np.vstack([(data.X[r] - data.X[r].mean(axis=0)) / np.sqrt(len(r)) for r in lists])
+    z = np.concatenate([(data.y[r] - data.y[r].mean()) / data.y[r].std() / np.sqrt(len(r)) for r in lists])
+    spread = np.sqrt((X**2).sum(axis=0) / len(lists))
+    expected = data.X @ (Ridge(_linear_start.RIDGE, fit_intercept=False).fit(X / spread, z).coef_ / spread)
+    ours = _linear_start.linear_start(Lists.of_data(data)).predict(data.X)
+    assert ours - ours.mean() == approx(expected - expected.mean(), abs=0.005)
+
+
+@pytest.mark.parametrize("kind", [ltrlib.CosineMART, ltrlib.LambdaMART])
+def test_a_gap_can_carry_the_signal(kind):
+    y = np.arange(400) % 2
+    table = ltrlib.RankingData(
+        np.where(y, np.nan, np.random.default_rng(0).random(400))[:, None], y, np.arange(400) // 8
+    )
+    with pytest.warns(UserWarning, match="give the label away"):
+        scores = ltrlib.train(kind(50), table).predict(table)
+    assert scores[y == 1].min() > scores[y == 0].max()
+
+
+def test_constant_features_give_equal_scores():
+    assert np.ptp(ltrlib.CosineMART(5).fit(np.ones((4, 2)), [0, 1, 0, 1], [1, 1, 2, 2]).predict(np.eye(2))) == 0
+
+
+def test_tuning_stops_once_rounds_stop_helping(shop):
+    report = ltrlib.compare({"": ltrlib.CosineMART()}, shop, "ndcg@10")
+    for n_rounds, n_tried in report.chosen[["n_rounds", "settings tried"]].to_numpy():
+        assert n_tried == boosting.ROUNDS_TO_TRY.index(n_rounds) + 1 + boosting.PATIENCE
+    train = next(shop.folds())[0]
+    alone = ltrlib.train(ltrlib.CosineMART(int(report.chosen["n_rounds"][0])), train)
+    assert (alone.predict(shop) == report.models[""][0].predict(shop)).all()
+
+
+def test_the_seed_matters_and_lightgbms_threads_do_not(monkeypatch):
+    data = ltrlib.simulate(150, 8, 60)
+
+    def scores(seed, threads):
+        monkeypatch.setattr(_grower, "thread_count", lambda: threads)
+        return fit(ltrlib.CosineMART(10, random_state=seed), data).predict(data.X)
+
+    assert (scores(0, 1) == scores(0, 3)).all() and (scores(0, 1) != scores(1, 1)).any()
+
+
+def test_scoring_needs_no_lightgbm(shop, tmp_path):
+    model = ltrlib.train(ltrlib.CosineMART(10), shop)
+    model.save(tmp_path / "m.json")
+    code = "import sys; sys.modules['lightgbm'] = None; import ltrlib\n"
+    code += "ltrlib.load_model('m.json').predict(ltrlib.simulate_shop(60)).tofile('scores')"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    assert (np.fromfile(tmp_path / "scores") == model.predict(shop)).all()
