@@ -6,7 +6,7 @@ dependencies:
   - python>=3.11
   - beautifulsoup4>=4.13
   - jinja2>=3.1
-  - joblib>=1.4
+  - joblib>=1.5
   - jupyter>=1.1
   - matplotlib>=3.10
   - nbval>=0.11
@@ -15,7 +15,7 @@ dependencies:
   - pandas>=2.2
   - papermill>=2.6
   - pooch>=1.8
-  - psutil>=5.9
+  - psutil>=6
   - pyarrow>=17
   - pystemmer>=2.2
   - pyyaml>=6

@@ -1,5 +1,6 @@
 """Independent jobs on one core, on several, or on a Dask cluster, with the same results."""
 
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -8,6 +9,7 @@ import joblib
 
 from ltrlib.core import checks
 from ltrlib.core.compute import progress, thread_count
+from ltrlib.core.processes import end_with
 
 T = TypeVar("T")
 Workers = int | str | None
@@ -44,7 +46,8 @@ def _run(function: Callable, shared: Any, batch: Sequence) -> list:
 
 
 def _on_cores(function: Callable, shared: Any, batches: list, n_processes: int) -> Iterator[list]:
-    with joblib.parallel_config("loky", inner_max_num_threads=max(1, thread_count() // n_processes)):
+    threads = max(1, thread_count() // n_processes)
+    with joblib.parallel_config("loky", inner_max_num_threads=threads, initializer=end_with, initargs=(os.getpid(),)):
         parallel = joblib.Parallel(n_processes, return_as="generator", mmap_mode="c")
     yield from parallel(joblib.delayed(_run)(function, shared, batch) for batch in batches)
 
