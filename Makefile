@@ -20,7 +20,7 @@ lab: .venv/workbook  ## Open the workbook
 
 refresh: .venv/workbook  ## Renew the committed notebook outputs and figures/papers after a deliberate change
 	TQDM_DISABLE=1 $(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False notebooks/*.ipynb
-	$(BIN)/ltrlib run --study papers
+	$(BIN)/ltrlib run --study papers --force
 
 bench: .venv/bench  ## Time ltrlib beside its peers, into figures/benchmark
 	$(BIN)/python benchmarks/speed.py $(ARGS)

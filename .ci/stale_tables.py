@@ -22,5 +22,7 @@ for name in names:
     except (AssertionError, FileNotFoundError) as error:
         stale += 1
         print(f"{name}: {str(error)[:400]}")
-print(f"{stale} of {len(names)} tables are stale" + ". Run `make refresh`" * bool(stale))
+print(f"{stale} of {len(names)} tables are stale")
+if stale:
+    print("Run `make refresh`")
 sys.exit(bool(stale) or not names)

@@ -16,6 +16,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     run.add_argument("-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="set a parameter")
     run.add_argument("--out", type=Path, metavar="DIR", help="where results go; by default figures/STUDY")
     run.add_argument("--jobs", type=int, metavar="N", help="notebooks at a time; by default one a core")
+    run.add_argument("--force", action="store_true", help="also run the notebooks whose results are up to date")
     run.set_defaults(action=_run)
 
     listing = commands.add_parser("list", help="show the notebooks and their parameters")
@@ -36,7 +37,7 @@ def _run(arguments: argparse.Namespace) -> None:
     out = arguments.out or Path("figures", path.stem)
     jobs = None if arguments.jobs is None else checks.whole_number("--jobs", arguments.jobs)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    runner.execute(runs, out, jobs)
+    runner.execute(runs, out, jobs, arguments.force)
     print(f"The results are in {out}. Start with {out / 'report.html'}")
 
 

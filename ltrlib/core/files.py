@@ -1,6 +1,8 @@
 """Reading users' files and replacing our own safely."""
 
+import glob
 import gzip
+import json
 import os
 import uuid
 import zlib
@@ -9,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+import yaml
 from bs4 import UnicodeDammit
 
 from ltrlib.core import limits
@@ -22,6 +25,17 @@ class FormatError(ValueError):
     @classmethod
     def at(cls, file: object, line: int, cause: object) -> "FormatError":
         return cls(f"{file}, line {line}: {cause}")
+
+
+@contextmanager
+def parsing(file: object) -> Iterator[None]:
+    """Turn a JSON or YAML parser's failure into a FormatError that names the file."""
+    try:
+        yield
+    except RecursionError:
+        raise FormatError(f"{file}: its brackets are nested too deeply to be read") from None
+    except (json.JSONDecodeError, UnicodeDecodeError, yaml.YAMLError) as error:
+        raise FormatError(f"{file}: it is damaged, or not in the expected format ({error})") from None
 
 
 def extension(path: Path) -> str:
@@ -56,7 +70,7 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
     """Write a file whole or not at all. A name that ends in `.gz` is gzipped."""
     path = Path(path).resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    draft = path.with_name(f"{_draft_prefix(path)}{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("wb") as file:
             if path.suffix.lower() == ".gz":
@@ -68,6 +82,16 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
             os.fsync(file.fileno())
         draft.replace(path)
     finally:
+        draft.unlink(missing_ok=True)
+
+
+def _draft_prefix(path: Path) -> str:
+    return f".{path.name[:50]}."
+
+
+def remove_drafts(path: Path) -> None:
+    """Remove what `replacing(path)` left behind when its process was killed."""
+    for draft in path.parent.glob(glob.escape(_draft_prefix(path)) + "?" * 32 + ".tmp"):
         draft.unlink(missing_ok=True)
 
 

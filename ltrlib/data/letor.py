@@ -166,15 +166,17 @@ def _document_ids(comments: bytes, qid: np.ndarray) -> np.ndarray | None:
     return None
 
 
+def group_file(path: Path) -> Path | None:
+    """The file beside `path` that gives each query's number of rows, as LightGBM and XGBoost have it."""
+    stems = (path.name, path.name.removesuffix(".gz"), path.stem)
+    candidates = (path.with_name(stem + suffix) for stem in stems for suffix in (".query", ".group"))
+    return next((file for file in candidates if file.is_file()), None)
+
+
 def _groups(path: Path, n_rows: int, prefix: str) -> np.ndarray:
-    names = [
-        name + suffix
-        for name in (path.name, path.name.removesuffix(".gz"), path.stem)
-        for suffix in (".query", ".group")
-    ]
-    beside = next((file for name in names if (file := path.with_name(name)).is_file()), None)
+    beside = group_file(path)
     if beside is None:
-        raise FormatError(f"{path}: the rows have no qid:, and there is no {names[0]} or {names[1]} beside it")
+        raise FormatError(f"{path}: the rows have no qid:, and there is no {path.name}.query or .group beside it")
     sizes: list[int] = []
     for number, line in enumerate(read_text(beside).splitlines(), 1):
         if not re.fullmatch(r"\s*\d*\s*", line):

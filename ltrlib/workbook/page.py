@@ -3,11 +3,8 @@
 import base64
 import hashlib
 import io
-import json
-import platform
 import tempfile
 from collections.abc import Callable, Sequence
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +19,11 @@ from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.trec import write_run
 from ltrlib.experiments.comparison import Report
 from ltrlib.experiments.significance import ALPHA, verdict
+from ltrlib.workbook import results
+from ltrlib.workbook.inputs import NEUTRAL_PARAMETERS, versions
 from ltrlib.workbook.parameters import check_namespace
-from ltrlib.workbook.results import RECORD, publish
 
-PACKAGES = ("ltrlib", "numpy", "scipy", "pandas", "numba", "scikit-learn", "matplotlib")
+SCRATCH = Path("figures", "scratch")
 DPI = 160
 
 
@@ -48,7 +46,9 @@ class Page:
 
     def __init__(self, name: str, namespace: dict[str, Any]) -> None:
         self.parameters = check_namespace(namespace, namespace.get("In", []))
-        self.name, self.out = (name, Path(namespace.get("out") or Path("figures", "scratch", name)).expanduser())
+        self.name = name
+        self.out = Path(namespace.get("out") or SCRATCH / name).expanduser()
+        results.check_writable(self.out)
         self.files: dict[str, bytes] = {}
         self.items: dict[str, dict[str, Any]] = {}
         self.claims: dict[tuple[str, str], dict[str, Any]] = {}
@@ -168,12 +168,12 @@ class Page:
         record = {
             "notebook": self.name,
             "subject": self.subject,
-            "parameters": {name: value for name, value in self.parameters.items() if name not in ("out", "workers")},
+            "parameters": {name: value for name, value in self.parameters.items() if name not in NEUTRAL_PARAMETERS},
             "data sha256": self.hashes,
-            "versions": {"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
+            "versions": versions(),
             "items": self.items,
             "claims": list(self.claims.values()),
-            "files": sorted(self.files),
         }
-        text = json.dumps(record, indent=1, default=lambda value: type(value).__name__) + "\n"
-        publish(self.out, self.files | {RECORD: text.encode()})
+        # A folder that the user named may be any of theirs, so it is never swapped for another.
+        write = results.publish if self.out.parent == SCRATCH else results.save
+        write(self.out, self.files, record)

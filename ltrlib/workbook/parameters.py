@@ -3,6 +3,7 @@
 import ast
 import difflib
 import math
+import os
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -40,8 +41,8 @@ def checked(name: str, value: Any, parameters: dict[str, Parameter]) -> Any:
         raise unknown("parameter", name, parameters)
     try:
         return _convert(value, eval(parameters[name].kind, {}))
-    except (ValueError, TypeError, yaml.YAMLError):
-        raise ValueError(f"the parameter {name} must be {parameters[name].kind}, not {value!r}") from None
+    except (ValueError, TypeError, RecursionError, yaml.YAMLError):
+        raise ValueError(f"the parameter {name} must be {parameters[name].kind}, not {value!r:.200}") from None
 
 
 def _convert(value: Any, kind: Any) -> Any:
@@ -51,7 +52,7 @@ def _convert(value: Any, kind: Any) -> Any:
                 return _convert(value, option)
         raise ValueError
     if get_origin(kind) is list:
-        if isinstance(value, str) and not Path(value).exists():
+        if isinstance(value, str) and not os.path.lexists(value):
             value = yaml.load(value if value.lstrip().startswith("[") else f"[{value}]", yaml.BaseLoader)
         return [_convert(item, *get_args(kind)) for item in (value if isinstance(value, list | tuple) else [value])]
     word = str(value).strip().lower()

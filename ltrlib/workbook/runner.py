@@ -1,106 +1,141 @@
-"""Executes notebooks through papermill, and publishes their results only if all succeed."""
+"""Runs a study: checks first, then the notebooks that need it, each published as soon as it ends."""
 
-import logging
+import re
 import shutil
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from os import environ
+from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any
 
-import papermill
-from jupyter_client.kernelspec import KernelSpec
-from jupyter_client.manager import AsyncKernelManager
-from papermill.exceptions import PapermillExecutionError
 from tqdm import tqdm
 
 from ltrlib.core.compute import thread_count
-from ltrlib.workbook import report
-from ltrlib.workbook.results import RECORD, publish
+from ltrlib.workbook import report, results
+from ltrlib.workbook.execution import Executor, NotebookFailed
+from ltrlib.workbook.inputs import Inputs, code_of
 from ltrlib.workbook.study import Run
+
+# A page saves these under names of its own, and everything else under a name that the notebook gives.
+FIXED_NAMES = (results.RECORD, "verdicts.csv")
+SCORE_NAMES = ("scores.csv", "run.txt")
+SUFFIXES = ("", ".csv", ".tex", ".png", ".pdf")
 
 
 class RunFailed(RuntimeError):
-    """A notebook stopped. The message names the cell and the cause."""
+    """Some notebooks failed. The results of the others are saved."""
 
 
-class _OwnKernel(AsyncKernelManager):
-    """A kernel of this environment, whatever kernels the user has installed."""
+def execute(runs: Sequence[Run], out: Path, jobs: int | None = None, force: bool = False) -> None:
+    """Bring the results and the report in `out` up to date.
 
-    @property
-    def kernel_spec(self) -> KernelSpec:
-        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}", "--log-level=CRITICAL"]
-        return KernelSpec(argv=argv, language="python")
-
-
-class _Executor:
-    def __init__(self, stage: Path, threads: int) -> None:
-        self.stage, self.stopping = stage, threading.Event()
-        self.environment = environ | {"OMP_NUM_THREADS": str(threads), "TQDM_DISABLE": "1"}
-        self.kernels: list[_OwnKernel] = []
-
-    def execute(self, run: Run) -> float:
-        start, folder = time.perf_counter(), self.stage / run.label
-        folder.mkdir()
-        executor = self
-
-        class Kernel(_OwnKernel):
-            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-                executor.kernels.append(self)
-                await super().start_kernel(**options | {"env": executor.environment})
-                if executor.stopping.is_set():
-                    executor.stop()
-
-        try:
-            papermill.execute_notebook(
-                run.notebook,
-                folder / run.notebook.name,
-                run.parameters | {"out": str(folder)},
-                kernel_name="python3",
-                progress_bar=False,
-                request_save_on_cell_execute=False,
-                autosave_cell_every=0,
-                kernel_manager_class=Kernel,
-            )
-        except PapermillExecutionError as error:
-            cell = "\n".join(f"    {line}" for line in error.source.splitlines()[:8])
-            raise RunFailed(
-                f"{run.label} failed in cell [{error.exec_count}]:\n{cell}\n{error.ename}: {error.evalue}\n"
-                f"Earlier results are intact. The executed notebook is {folder / run.notebook.name}"
-            ) from None
-        except RuntimeError as error:
-            raise RunFailed(f"{run.label} failed: {error}. Earlier results are intact") from None
-        if not (folder / RECORD).exists():
-            raise RunFailed(f"{run.label} saved no results. End it with page.finish()")
-        return time.perf_counter() - start
-
-    def stop(self) -> None:
-        self.stopping.set()
-        for kernel in self.kernels:
-            if process := getattr(kernel.provisioner, "process", None):
-                process.terminate()
-
-
-def execute(runs: Sequence[Run], out: Path, jobs: int | None = None) -> None:
-    """Run `jobs` notebooks at a time, by default one a core, and write their results and the report to `out`."""
+    Parameters
+    ----------
+    jobs
+        How many notebooks run at a time. By default, one a core.
+    force
+        Also run the notebooks whose inputs are the same as when their results were made.
+    """
     report.check_destination(out)
+    for run in runs:
+        results.recover(out / run.label)
+    inputs = {run.label: Inputs(run, skip=[out / page for page in report.PAGES]) for run in runs}
+    due = [run for run in runs if force or not _is_current(out / run.label, inputs[run.label])]
+    input_files = {file for one in inputs.values() for file in one.files}
+    for run in due:
+        _check_folder(run, out / run.label, input_files)
+
+    for run in runs:
+        if run in due:
+            report.set_problem(out, run.label, "The last run did not finish")
+        else:
+            report.set_problem(out, run.label, None)
+            print(f"{run.label}: up to date")
+    report.write(out)
+    if due and (failed := _execute_all(due, inputs, out, jobs)):
+        raise RunFailed(
+            f"{len(failed)} of {len(runs)} notebooks failed: {', '.join(sorted(failed))}. "
+            f"{out / 'report.html'} has all other results, and the next run will not repeat them"
+        )
+
+
+def _is_current(folder: Path, inputs: Inputs) -> bool:
+    record = results.read_record(folder)
+    if record is None or record.get("inputs") != inputs.hashes:
+        return False
+    return all((folder / name).is_file() for name in record["files"])
+
+
+def _check_folder(run: Run, folder: Path, input_files: set[Path]) -> None:
+    """Refuse now what could otherwise be refused only once the work is done."""
+    results.check_writable(folder)
+    if not folder.exists():
+        return
+    for name in results.own_files(folder):
+        if (folder / name).resolve() in input_files:
+            raise FileExistsError(
+                f"{folder / name} is an input of this run, and the results would replace it. "
+                "Move it, or choose another folder for the results"
+            )
+    patterns = _result_patterns(run)
+    likely = [file.name for file in folder.iterdir() if any(fnmatch(file.name, pattern) for pattern in patterns)]
+    results.check_replaceable(folder, [*likely, run.notebook.name])
+
+
+def _result_patterns(run: Run) -> list[str]:
+    """The names that a notebook's code gives its results. A part that is computed becomes a wildcard."""
+    code = code_of(run.notebook)
+    names = re.findall(r"""\bpage\.(?!load|claim|fact|goal)\w+\(\s*f?["']([^"']+)["']""", code)
+    patterns = [re.sub(r"\{.*?\}", "*", name) + suffix for name in names for suffix in SUFFIXES]
+    return [*patterns, *FIXED_NAMES, *(SCORE_NAMES if "page.scores(" in code else ())]
+
+
+def _execute_all(runs: Sequence[Run], inputs: dict[str, Inputs], out: Path, jobs: int | None) -> list[str]:
+    """Returns the labels of the runs that failed."""
     jobs = min(jobs or thread_count(), len(runs))
-    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # Parameters are checked, and errors reported, here.
-    executor = _Executor(Path(tempfile.mkdtemp(prefix="ltrlib-")), max(1, thread_count() // jobs))
+    executor = Executor(threads=max(1, thread_count() // jobs))
+    failed = []
     with ThreadPoolExecutor(jobs) as pool:
-        running = {pool.submit(executor.execute, run): run for run in runs}
         try:
-            for done in tqdm(as_completed(running), "Notebooks", len(runs), leave=False, disable=None):
-                tqdm.write(f"{running[done].label}: {done.result():.0f} s")
+            labels = {pool.submit(_execute_one, executor, run, out): run.label for run in runs}
+            for done in tqdm(as_completed(labels), "Notebooks", len(runs), leave=False, disable=None):
+                label = labels[done]
+                try:
+                    stage, seconds = done.result()
+                    _publish(stage, out / label, inputs[label])
+                except Exception as error:  # Whatever stops one notebook must not stop the others.
+                    failed.append(label)
+                    tqdm.write(f"{label} failed: {error}", file=sys.stderr)
+                    report.set_problem(out, label, "The last run failed: " + str(error).partition("\n")[0])
+                else:
+                    tqdm.write(f"{label}: {seconds:.0f} s")
+                    report.set_problem(out, label, None)
+                report.write(out)
         except BaseException:
             pool.shutdown(wait=False, cancel_futures=True)
             executor.stop()
             raise
-    for folder in executor.stage.iterdir():
-        publish(out / folder.name, {file.name: file.read_bytes() for file in folder.iterdir()})
-    report.write(out)
-    shutil.rmtree(executor.stage)
+    return failed
+
+
+def _execute_one(executor: Executor, run: Run, out: Path) -> tuple[Path, float]:
+    """Returns the temporary folder that holds the results, and the seconds that they took."""
+    start = time.perf_counter()
+    stage = Path(tempfile.mkdtemp(prefix="ltrlib-")).resolve()  # After a failure it stays, for the user to look into.
+    executor.execute(run, stage, out / run.label)
+    return stage, time.perf_counter() - start
+
+
+def _publish(stage: Path, folder: Path, inputs: Inputs) -> None:
+    record = results.read_record(stage)
+    if record is None:
+        raise NotebookFailed("it saved no results. End it with page.finish()")
+    files = {file.relative_to(stage).as_posix(): file.read_bytes() for file in stage.rglob("*") if file.is_file()}
+    del files[results.RECORD]
+    try:
+        results.publish(folder, files, record | {"inputs": inputs.hashes})
+    except OSError as error:
+        raise NotebookFailed(f"{error}\nThe new results are in {stage}") from None
+    shutil.rmtree(stage)

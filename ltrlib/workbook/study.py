@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from ltrlib.core.files import FormatError, read_text
+from ltrlib.core.files import FormatError, parsing, read_text
 from ltrlib.workbook.parameters import Parameter, checked, declared, unknown
 
 _PACKAGE = Path(__file__).parents[1]
@@ -42,15 +42,16 @@ def find_notebook(name: str) -> Path:
     raise unknown("notebook", name, known)
 
 
+def cells_of(notebook: Path) -> list[dict[str, Any]]:
+    with parsing(notebook):
+        contents = json.loads(notebook.read_bytes())
+    if not isinstance(contents, dict) or "cells" not in contents:
+        raise FormatError(f"{notebook}: this is not a notebook, since it has no cells")
+    return contents["cells"]
+
+
 def parameters_of(notebook: Path) -> dict[str, Parameter]:
-    try:
-        cells = [
-            cell
-            for cell in json.loads(notebook.read_bytes())["cells"]
-            if "parameters" in cell["metadata"].get("tags", ())
-        ]
-    except (ValueError, KeyError) as error:
-        raise FormatError(f"{notebook}: this is not a notebook ({error})") from None
+    cells = [cell for cell in cells_of(notebook) if "parameters" in cell["metadata"].get("tags", ())]
     if len(cells) != 1 or "out" not in (parameters := declared("".join(cells[0]["source"]))):
         raise FormatError(f"{notebook}: it needs one cell tagged 'parameters', with the line `out: str = ''`")
     return parameters
@@ -66,17 +67,18 @@ def find_study(name: str) -> Path:
 def read_study(path: Path) -> dict[Path, list[dict[str, Any]]]:
     """Each notebook's sets of parameters. Values stay text until their declared types are known."""
     text = read_text(path)
-    try:
-        root, contents = yaml.compose(text), yaml.load(text, yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        raise FormatError(f"{path}: {error}") from None
+    with parsing(path):
+        root = yaml.compose(text)  # It knows the line of each entry.
+        contents = yaml.load(text, yaml.BaseLoader)
     if not isinstance(contents, dict):
         raise FormatError.at(path, 1, "a study maps each notebook's name to its parameters")
     study: dict[Path, list[dict[str, Any]]] = {}
     for key, _ in root.value:
         try:
-            notebook, entry = find_notebook(key.value), contents[key.value] or {}
-            sets, parameters = entry if isinstance(entry, list) else [entry], parameters_of(notebook)
+            notebook = find_notebook(key.value)
+            parameters = parameters_of(notebook)
+            entry = contents[key.value] or {}
+            sets = entry if isinstance(entry, list) else [entry]
             if notebook in study or not all(isinstance(one, dict) for one in sets):
                 raise ValueError(f"name {key.value} once, with `parameter: value` lines or a list of such sets")
             study[notebook] = [{name: checked(name, value, parameters) for name, value in one.items()} for one in sets]

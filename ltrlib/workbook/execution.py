@@ -1,0 +1,115 @@
+"""Executes notebooks through papermill, each in a kernel of its own."""
+
+import json
+import logging
+import os
+import sys
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+import zmq
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+from papermill.exceptions import PapermillExecutionError
+
+from ltrlib.workbook.study import Run
+
+# The first start on a machine compiles every module that the kernel imports.
+START_SECONDS = 300
+
+
+class NotebookFailed(RuntimeError):
+    """A notebook stopped. The message names the cell and the cause."""
+
+
+class Executor:
+    """Runs notebooks from any thread, with `threads` cores for each, and can stop them all."""
+
+    def __init__(self, threads: int) -> None:
+        logging.getLogger("papermill").setLevel(logging.CRITICAL)  # We check parameters and report errors ourselves.
+        settings = {"OMP_NUM_THREADS": str(threads), "TQDM_DISABLE": "1", "LTRLIB_RUNNER_PID": str(os.getpid())}
+        self.environment = os.environ | settings
+        self.stopping = threading.Event()
+        self.kernels: list[AsyncKernelManager] = []
+
+    def execute(self, run: Run, stage: Path, destination: Path) -> None:
+        """Leave a notebook's results and its executed copy in `stage`. The copy speaks of `destination` instead."""
+        copy = stage / run.notebook.name
+        try:
+            with tempfile.TemporaryDirectory() as sockets:
+                notebook = papermill.execute_notebook(
+                    _literal(run.notebook),
+                    _literal(copy),
+                    run.parameters | {"out": stage.as_posix()},
+                    kernel_name="python3",
+                    progress_bar=False,
+                    request_save_on_cell_execute=False,
+                    autosave_cell_every=0,
+                    start_timeout=START_SECONDS,
+                    coalesce_streams=True,
+                    kernel_manager_class=self._kernel_class(Path(sockets)),
+                )
+        except PapermillExecutionError as error:
+            cell = "\n".join(f"    {line}" for line in error.source.splitlines()[:8])
+            raise NotebookFailed(
+                f"{error.ename}: {error.evalue}\nThat was in cell [{error.exec_count}] of {copy}:\n{cell}"
+            ) from None
+        text = nbformat.writes(_without_timings(notebook))
+        text = text.replace(_in_json(stage.as_posix()), _in_json(destination.as_posix()))
+        copy.write_bytes(text.encode() + b"\n")
+
+    def stop(self) -> None:
+        self.stopping.set()
+        for kernel in self.kernels:
+            if process := getattr(kernel.provisioner, "process", None):
+                process.terminate()
+
+    def _kernel_class(self, sockets: Path) -> type[AsyncKernelManager]:
+        executor = self
+
+        class Kernel(AsyncKernelManager):
+            """A kernel of this environment, whatever kernels the user has installed."""
+
+            def __init__(self, **options: Any) -> None:
+                super().__init__(connection_file=str(sockets / "kernel.json"), **options)
+                if os.name == "posix" and zmq.has("ipc"):
+                    self.transport = "ipc"
+                    self.ip = str(sockets / "ipc")
+
+            @property
+            def kernel_spec(self) -> KernelSpec:
+                # -P keeps the user's own files from standing in for the modules that the kernel needs.
+                module = [sys.executable, "-P", "-m", "ltrlib.workbook.kernel"]
+                return KernelSpec(argv=[*module, "-f", "{connection_file}", "--log-level=CRITICAL"], language="python")
+
+            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+                executor.kernels.append(self)
+                await super().start_kernel(**options | {"env": executor.environment})
+                if executor.stopping.is_set():
+                    executor.stop()
+
+        return Kernel
+
+
+def _literal(path: Path) -> str:
+    """papermill takes a path for a format string."""
+    return str(path).replace("{", "{{").replace("}", "}}")
+
+
+def _in_json(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]
+
+
+def _without_timings(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
+    """Drop what differs between two executions with the same results: times, and random cell ids."""
+    notebook.metadata.pop("papermill", None)
+    for position, cell in enumerate(notebook.cells):
+        cell.metadata.pop("papermill", None)
+        cell.metadata.pop("execution", None)
+        if "id" in cell:
+            cell.id = f"cell-{position}"
+    return notebook
