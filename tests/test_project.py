@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -13,11 +14,11 @@ FLOW = ["core", "data", "metrics", "losses", "models", "rankers", "transfer", "e
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
+    "page", [page for page in PAGES if "```python" in page.read_text(encoding="utf-8")], ids=lambda page: page.name
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"(?s)```python\n(.*?)```", page.read_text())), namespace := {})
+    exec("\n".join(re.findall(r"(?s)```python\n(.*?)```", page.read_text(encoding="utf-8"))), namespace := {})
     assert "ltrlib" in namespace
 
 
@@ -25,21 +26,40 @@ def test_examples_run(page, tmp_path, monkeypatch):
     "page", [*PAGES, *ROOT.glob("notebooks/*.ipynb"), ROOT / "figures/papers/README.md"], ids=lambda page: page.name
 )
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\(([\w./-]+\.\w+)[)#]", page.read_text())
+    links = re.findall(r"\]\(([\w./-]+\.\w+)[)#]", page.read_text(encoding="utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
-def test_dependencies_agree():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    conda = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
-    assert conda[:-2] == ["python" + project["requires-python"], *project["dependencies"]]
-    pinned = project["optional-dependencies"]["pinned"]
-    assert [line.split("==")[0] for line in pinned] == [line.split(">=")[0] for line in project["dependencies"]]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+
+
+def test_conda_has_the_same_dependencies():
+    conda = yaml.safe_load((ROOT / "environment.yml").read_text(encoding="utf-8"))["dependencies"]
+    everywhere = [line for line in PROJECT["dependencies"] if not Requirement(line).marker]
+    assert conda[:-2] == ["python" + PROJECT["requires-python"], *everywhere]
+
+
+@pytest.mark.parametrize(
+    ("system", "machine"), [("linux", "x86_64"), ("darwin", "arm64"), ("darwin", "x86_64"), ("win32", "AMD64")]
+)
+def test_each_platform_has_one_allowed_pin_for_each_dependency(system, machine):
+    def that_apply(lines):
+        platform = {"sys_platform": system, "platform_machine": machine}
+        return [needed for needed in map(Requirement, lines) if not needed.marker or needed.marker.evaluate(platform)]
+
+    dependencies = that_apply(PROJECT["dependencies"])
+    pins = that_apply(PROJECT["optional-dependencies"]["pinned"])
+    assert sorted(pin.name for pin in pins) == sorted({needed.name for needed in dependencies})
+    versions = {pin.name: str(pin.specifier).removeprefix("==") for pin in pins}
+    assert [needed.name for needed in dependencies if versions[needed.name] not in needed.specifier] == []
 
 
 @pytest.mark.parametrize("part", FLOW)
 def test_imports_point_back_up_the_flow(part):
-    text = "".join(file.read_text() for file in (*ROOT.glob(f"ltrlib/{part}/*.py"), *ROOT.glob(f"ltrlib/{part}.py")))
+    text = "".join(
+        file.read_text(encoding="utf-8")
+        for file in (*ROOT.glob(f"ltrlib/{part}/*.py"), *ROOT.glob(f"ltrlib/{part}.py"))
+    )
     assert text and set(re.findall(r"(?m)^ *from ltrlib(?:\.| import )(\w+)", text)) <= set(
         FLOW[: FLOW.index(part) + 1]
     )

@@ -34,6 +34,7 @@ def test_results_are_the_same_everywhere(cluster, monkeypatch):
     assert experiments(None) == serial
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 def test_a_killed_worker_loses_nothing(cluster, tmp_path):
     class Fatal:
         """The first worker to fit this for the third time dies."""

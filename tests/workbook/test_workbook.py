@@ -81,8 +81,8 @@ def test_a_study_with_two_sets_then_failures_that_change_no_result(write, capsys
     assert {"accuracy.png", "accuracy.pdf", "accuracy.csv", "table_2.tex", TABLE_2.name} <= {
         f.name for f in first.iterdir()
     }
-    assert "mine.txt" in json.loads((first / "record.json").read_text())["data sha256"]
-    assert Path("figures/s/report.html").read_text().count("data:image/png") == 4
+    assert "mine.txt" in json.loads((first / "record.json").read_text(encoding="utf-8"))["data sha256"]
+    assert Path("figures/s/report.html").read_text(encoding="utf-8").count("data:image/png") == 4
 
     before = snapshot(first) | snapshot(second)
     write("mine.txt", "1 qid:1 1:1\n0 qid:1 1:x\n")
@@ -115,7 +115,7 @@ def test_your_data_in_one_command_whatever_kernels_there_are(write, small, monke
 
 def test_nothing_of_the_users_is_overwritten(write, capsys):
     write("README.md", "mine")
-    assert main(["run", "01", "--out", "."]) == 1 and Path("README.md").read_text() == "mine"
+    assert main(["run", "01", "--out", "."]) == 1 and Path("README.md").read_text(encoding="utf-8") == "mine"
     assert main(["init", "copy"]) == 0 and len(list(Path("copy").glob("*.ipynb"))) == 12
     assert main(["init", "copy"]) == 1 and "exists already" in capsys.readouterr().err
 
@@ -136,16 +136,22 @@ def test_users_text_stays_text(small):
     page.fact("w", names[0], True, "a|b", "t")
     page.finish()
     report.write(Path("o"))
-    assert r"a\_b \& \textless{}i\textgreater{}\$5\%" in Path("o/p/t.tex").read_text()
-    assert "\n'=1+1," in Path("o/p/t.csv").read_text() and read_csv("o/p/t.csv")["system"].to_list() == names
-    assert "<i>" not in Path("o/report.html").read_text() and r"a\_b \& \<i\>\$5%" in Path("o/README.md").read_text()
+    assert r"a\_b \& \textless{}i\textgreater{}\$5\%" in Path("o/p/t.tex").read_text(encoding="utf-8")
+    assert (
+        "\n'=1+1," in Path("o/p/t.csv").read_text(encoding="utf-8")
+        and read_csv("o/p/t.csv")["system"].to_list() == names
+    )
+    assert "<i>" not in Path("o/report.html").read_text(encoding="utf-8") and r"a\_b \& \<i\>\$5%" in Path(
+        "o/README.md"
+    ).read_text(encoding="utf-8")
     legend = plots.intervals("o/p/f.csv", x="mean", y="metric", by="system").legends[0]
     assert [text.get_text().replace("\\$", "$") for text in legend.get_texts()] == names
 
 
 def test_nbval_fails_on_a_changed_digit():
     Path("changed.ipynb").write_text(
-        TABLE_2.read_text().replace("Case 2 | 780 | 0 | 98.73", "Case 2 | 780 | 0 | 98.74")
+        TABLE_2.read_text(encoding="utf-8").replace("Case 2 | 780 | 0 | 98.73", "Case 2 | 780 | 0 | 98.74"),
+        encoding="utf-8",
     )
     command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "changed.ipynb"]
     result = subprocess.run(command, capture_output=True, text=True, env=os.environ)
