@@ -19,15 +19,25 @@ from ltrlib.data.simulation import simulate
 from ltrlib.data.text import TextCollection, read_beir, read_smart
 
 MIRRORS = Path(__file__).with_name("mirrors.txt")
+RETRIES = 3
 
 
 def fetch(name: str) -> dict[str, Path]:
     """A collection's files, from LTRLIB_DATA or else the download cache, checked against their hashes."""
     import pooch
 
-    entries = [line.split() for line in MIRRORS.read_text().splitlines() if line.startswith(f"{name}/")]
-    root, files = os.environ.get("LTRLIB_DATA"), {}
-    for file, digest, url in entries:
+    lines = MIRRORS.read_text(encoding="utf-8").splitlines()
+    entries = [line.split() for line in lines if line.startswith(f"{name}/")]
+    cache = pooch.create(
+        pooch.os_cache("ltrlib"),
+        base_url="",
+        registry={file: digest for file, digest, _ in entries},
+        urls={file: url for file, _, url in entries},
+        retry_if_failed=RETRIES,
+    )
+    root = os.environ.get("LTRLIB_DATA")
+    files = {}
+    for file, digest, _ in entries:
         if root and (path := Path(root, file)).is_file():
             if pooch.file_hash(path) != digest:
                 raise ValueError(
@@ -35,11 +45,11 @@ def fetch(name: str) -> dict[str, Path]:
                 )
         else:
             try:
-                path = Path(pooch.retrieve(url, digest, Path(file).name, pooch.os_cache("ltrlib") / name))
+                path = Path(cache.fetch(file))
             except (OSError, ValueError) as error:
                 raise FileNotFoundError(
-                    f"the collection {name!r} is not under LTRLIB_DATA ({root or 'unset'}), and its download failed "
-                    f"({type(error).__name__}). Set LTRLIB_DATA to a folder with these files:\n"
+                    f"the collection {name!r} is not under LTRLIB_DATA ({root or 'unset'}), and its download failed: "
+                    f"{error}\nTry again later, or set LTRLIB_DATA to a folder with these files:\n"
                     + "\n".join(f"  {file} from {url}" for file, _, url in entries)
                 ) from error
         files[path.name] = path

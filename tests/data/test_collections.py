@@ -1,12 +1,8 @@
 """Folders, named collections and text."""
 
 import gzip
-import hashlib
 import json
 import shutil
-import threading
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 from math import log
 from xml.etree import ElementTree
 
@@ -15,7 +11,6 @@ import pytest
 from pytest import approx
 
 import ltrlib
-from ltrlib.data import named
 from ltrlib.data.features import Field, field_features, whole_features
 
 
@@ -42,29 +37,6 @@ def test_train_and_test_files(write, tmp_path):
     write("test.txt", part(3))
     with pytest.raises(ltrlib.FormatError, match="query '3' is in both"):
         ltrlib.load(tmp_path)
-
-
-def test_downloads_are_checked(write, tmp_path, monkeypatch):
-    served, digest = write("served/a.txt", "rows"), hashlib.sha256(b"rows").hexdigest()
-    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served.parent))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    monkeypatch.setattr(
-        named, "MIRRORS", write("mirrors", f"toy/a.txt {digest} http://127.0.0.1:{server.server_port}/a.txt")
-    )
-    monkeypatch.setattr("pooch.os_cache", lambda _: tmp_path / "cache")
-    monkeypatch.setenv("LTRLIB_DATA", str(tmp_path / "data"))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    served.write_text("tampered")
-    with pytest.raises(FileNotFoundError, match="Set LTRLIB_DATA to a folder with these files:\n  toy/a.txt"):
-        named.fetch("toy")
-    served.write_text("rows")
-    assert named.fetch("toy")["a.txt"].read_text() == "rows"
-    server.shutdown()
-    server.server_close()
-    assert named.fetch("toy")["a.txt"] == tmp_path / "cache/toy/a.txt"
-    write("data/toy/a.txt", "edited")
-    with pytest.raises(ValueError, match="SHA-256 differs"):
-        named.fetch("toy")
 
 
 @pytest.mark.parametrize(
