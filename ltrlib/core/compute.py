@@ -20,7 +20,11 @@ THREADED_CELLS = 2_000_000
 
 
 def _compiled(function: F, **options: Any) -> F:
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(F, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # There is no folder to write the cache to, so each process compiles for itself.
+        return cast(F, numba.njit(**options)(function))
 
 
 def kernel(function: F) -> F:
