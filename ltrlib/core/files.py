@@ -57,12 +57,35 @@ def read_blocks(path: Path, size: int = 2**21) -> Iterator[bytes]:
         raise FormatError(f"{path}: the gzip file is damaged or cut short ({error})") from None
 
 
+def read_bytes(path: PathLike) -> bytes:
+    """All the bytes of a file, gzipped or not."""
+    path = Path(path)
+    size = path.stat().st_size
+    limits.check_text(path, size)
+    blocks = []
+    total = 0
+    for block in read_blocks(path, max(size, 2**21)):  # A plain file is one block, which needs no joining.
+        total += len(block)
+        limits.check_text(path, total)
+        blocks.append(block)
+    return b"".join(blocks)
+
+
 def decode(raw: bytes) -> str:
-    return str(UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup) if raw else ""
+    """Text without byte order marks, of which files that were joined have several."""
+    if not raw:
+        return ""
+    return str(UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup).replace("\ufeff", "")
 
 
 def read_text(path: PathLike) -> str:
-    return decode(b"".join(read_blocks(Path(path))))
+    return decode(read_bytes(path))
+
+
+def read_utf8(path: PathLike) -> bytes:
+    """As `read_text`, for parsers that take bytes."""
+    raw = read_bytes(path)
+    return raw if raw.isascii() else decode(raw).encode()
 
 
 @contextmanager

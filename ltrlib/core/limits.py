@@ -1,21 +1,50 @@
 """The largest input that ltrlib accepts. Raise a limit by assigning to it."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import psutil
+
+
+def _memory() -> int:
+    """The machine's memory, or the cap that `ulimit -v` or a container puts on this process."""
+    caps = [psutil.virtual_memory().total]
+    if hasattr(psutil, "RLIMIT_AS"):
+        caps.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
+    with suppress(OSError, ValueError):
+        caps.append(int(Path("/sys/fs/cgroup/memory.max").read_bytes()))
+    return min(cap for cap in caps if cap > 0)
+
 
 MAX_FEATURE_ID = 10_000
 MAX_FILE_BYTES = 32 * 2**30
+# Reading a table takes several times the memory of its text.
+MAX_TEXT_BYTES = _memory() // 6
+MAX_LINE_BYTES = 2**24
 # Scaling makes a copy, so a larger matrix could be loaded but not used.
-MAX_MATRIX_BYTES = psutil.virtual_memory().total // 2
+MAX_MATRIX_BYTES = _memory() // 2
+
+# What a row's label and ids take while it is read. With few features, they outweigh the matrix.
+ROW_BYTES = 200
 
 
 def check_matrix(source: object, n_rows: int, n_features: int, itemsize: int) -> None:
-    if (size := n_rows * n_features * itemsize) > MAX_MATRIX_BYTES:
+    if (size := n_rows * max(n_features * itemsize, ROW_BYTES)) > MAX_MATRIX_BYTES:
         raise ValueError(
             f"{source}: {n_rows:,} rows of {n_features:,} features need {size / 2**30:.1f} GiB, above the limit "
-            f"of {MAX_MATRIX_BYTES / 2**30:.1f} GiB (half of memory). dtype='float32' halves the need"
+            f"of {MAX_MATRIX_BYTES / 2**30:.1f} GiB (half of memory). dtype='float32' halves the features' need"
         )
 
 
 def check_bytes(source: object, size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise ValueError(f"{source}: above the limit of {MAX_FILE_BYTES / 2**30:g} GiB of decompressed text")
+
+
+def check_text(source: object, size: int) -> None:
+    """For text that has to be in memory all at once."""
+    if size > MAX_TEXT_BYTES:
+        raise ValueError(
+            f"{source}: its text is above the limit of {MAX_TEXT_BYTES / 2**30:.1f} GiB (a sixth of memory). "
+            "Split the file, or save a table as Parquet or LETOR"
+        )
