@@ -18,6 +18,7 @@ dependencies:
   - psutil>=6
   - pyarrow>=17
   - pystemmer>=2.2
+  - python-calamine>=0.3
   - pyyaml>=6
   - scikit-learn>=1.6
   - scipy>=1.14

@@ -97,6 +97,13 @@ def measure(shape, seed):
         )
     yield "load", "XGBoost", ours, theirs, "rows", n_ours, n_theirs
 
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "train.csv")
+        pd.DataFrame(train.X.round(6)).assign(qid=train.qid, label=train.y).to_csv(path, index=False)
+        ours, data = timed(lambda: ltrlib.load(path))
+        theirs, frame = timed(lambda: pd.read_csv(path))
+    yield "load CSV", "pandas", ours, theirs, "rows", len(data), len(frame)
+
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)

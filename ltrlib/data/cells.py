@@ -1,5 +1,6 @@
 """The cells of a table, read as ids, text or numbers. Every error names its cell."""
 
+import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -15,19 +16,23 @@ EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 # What someone meant as a number, whether or not we can read it.
 MEANT_AS_NUMBER = "[-+−$€£¥ ]*[\\d.,'’ \u00a0\u202f]*\\d[.,]?(e[+-]?\\d+)? ?[%$€£¥]?|true|false|[+-]?inf"
 SAMPLE_SIZE = 2000
+FIRST_ROWS = 100
 
 
 class Cells:
-    """A table without its empty rows and columns. `place` says where a row, counted from 0, is in the user's file."""
+    """A table without its empty rows and columns, and without repeats of its header.
 
-    def __init__(self, table: pd.DataFrame, place: Callable[[int], str]) -> None:
+    `place` says where a row, counted from 0, is in the user's file. `separator` is that of a delimited file.
+    """
+
+    def __init__(self, table: pd.DataFrame, place: Callable[[int], str], separator: str = ",") -> None:
         if any(level is not None and level not in table.columns for level in table.index.names):
             table = table.reset_index()
-        table = _without_empty_rows(table.reset_index(drop=True))
+        table = _without_fillers(table.reset_index(drop=True))
         if table.empty:
             raise FormatError(f"{place(0)}: the table has no rows")
 
-        header = [str(column).strip() for column in table.columns]
+        header = [re.sub(r"\s*[\r\n]\s*", " ", str(column)).strip() for column in table.columns]
         for position, name in enumerate(header):
             if name and header.index(name) < position:
                 raise FormatError(f"{place(-1)}: two columns are named {name!r}")
@@ -37,6 +42,7 @@ class Cells:
         self.header = [header[position] for position in named]
         self.table = table.iloc[:, named].set_axis(self.header, axis=1)
         self.place = place
+        self.separator = separator
         self._plain: dict[str, np.ndarray | None] = {}
 
     def __len__(self) -> int:
@@ -46,7 +52,7 @@ class Cells:
         """Raise an error for the first wrong cell, if there is one."""
         if is_wrong.any():
             at = int(np.argmax(is_wrong))
-            cell = str(self.table[column].iloc[at])[:40]
+            cell = as_text(self.table[column].iloc[[at]]).iloc[0][:40]
             raise FormatError(f"{self.place(self.table.index[at])}: column {column!r} holds {cell!r}, not {expected}")
 
     def n_distinct(self, columns: Sequence[str]) -> int:
@@ -79,33 +85,37 @@ class Cells:
 
     def decimal_mark(self, columns: Sequence[str], otherwise: str | None = None) -> str:
         """The mark that these columns' unambiguous numbers use. Where there are none, it is `otherwise`."""
-        if otherwise != "," and all(self._plain_numbers(column) is not None for column in columns):
+        are_plain = all(self._plain_numbers(column) is not None for column in columns)
+        if are_plain and self.separator == "," and otherwise != ",":
             return "."
         written = [column for column in columns if not pd.api.types.is_numeric_dtype(self.table[column])]
-        texts = {column: self.text(column).str.lower() for column in written}
-        votes = {".": 0, ",": 0}
-        for text in texts.values():
-            unambiguous = text[~text.str.fullmatch(EITHER_WAY)]
-            for mark, other in (".,", ",."):
-                has_decimals = rf"[^{mark}]*[{mark}]\d+(e[+-]?\d+)? ?%?"
-                has_millions = rf"[+-]?\d+([{other}]\d{{3}}){{2,}}"
-                votes[mark] += unambiguous.str.fullmatch(f"{has_decimals}|{has_millions}").sum()
-        if any(votes.values()):
-            return "," if votes[","] > votes["."] else "."
+        # The first rows nearly always tell. A later number that disagrees is refused when it is read.
+        for n_rows in (FIRST_ROWS, len(self)):
+            if written and (mark := _usual_mark(pd.concat(as_text(self.table[name][:n_rows]) for name in written))):
+                return mark
         if otherwise:
             return otherwise
-        for column, text in texts.items():
-            is_ambiguous = (text.str.fullmatch(EITHER_WAY) & text.str.contains(",")).to_numpy(bool)
-            self.refuse(column, is_ambiguous, "clearly a decimal or thousands. Pass decimal=',' or decimal='.'")
+        for column in written:
+            advice = "Pass decimal=',' or decimal='.'"
+            self.refuse(column, self._is_ambiguous(self.text(column)), f"clearly a decimal or thousands. {advice}")
         return "."
 
-    def numbers(self, column: str, decimal: str, dtype: np.dtype, advice: str = "") -> np.ndarray:
-        """A column's numbers, with NaN where one is missing. `advice` follows the error for a cell that is not one."""
+    def _is_ambiguous(self, text: pd.Series) -> np.ndarray:
+        """Which cells could be thousands. Semicolons come from the countries that write 1.200 for them."""
+        is_beside_whole_numbers = self.separator != "," and text.str.fullmatch(r"[+-]?\d+").any()
+        has_doubtful_mark = text.str.contains(",") | (self.separator == ";" or is_beside_whole_numbers)
+        return (text.str.fullmatch(EITHER_WAY) & has_doubtful_mark).to_numpy(bool)
+
+    def numbers(self, column: str, decimal: str, dtype: np.dtype | None, advice: str = "") -> np.ndarray:
+        """A column's numbers, with NaN where one is missing. Given a `dtype`, they must be finite in it.
+
+        `advice` follows the error for a cell that is not a number.
+        """
         is_typed = pd.api.types.is_numeric_dtype(self.table[column])
         values = self._plain_numbers(column) if is_typed or decimal == "." else None
         if values is None:
             values = self._spelled_numbers(column, decimal, advice)
-        if (np.abs(values) > 1e38).any():
+        if dtype is not None and (np.abs(values) > 1e38).any():
             values = np.where(is_missing_mark(values), np.nan, values)
             self.refuse(column, np.abs(values) > np.finfo(dtype).max, "a finite number")
         return values
@@ -118,7 +128,8 @@ class Cells:
                 self._plain[column] = values.to_numpy(np.float64, na_value=np.nan)
             else:
                 try:
-                    self._plain[column] = np.asarray(pa.array(values.astype("string[pyarrow]")).cast(pa.float64()))
+                    text = values if isinstance(values.dtype, pd.StringDtype) else values.astype("string[pyarrow]")
+                    self._plain[column] = np.asarray(pa.array(text.array).cast(pa.float64()))
                 except pa.ArrowInvalid:
                     self._plain[column] = None
         return self._plain[column]
@@ -146,10 +157,26 @@ def _is_blank(values: pd.Series) -> np.ndarray:
     return (values.isna() if pd.api.types.is_numeric_dtype(values) else as_text(values) == "").to_numpy(bool)
 
 
-def _without_empty_rows(table: pd.DataFrame) -> pd.DataFrame:
-    is_empty = np.ones(len(table), dtype=bool)
-    for position in range(table.shape[1]):
-        is_empty[is_empty] = _is_blank(table.iloc[:, position][is_empty])
-        if not is_empty.any():
+def _usual_mark(text: pd.Series) -> str | None:
+    """The decimal mark of most of the numbers that can be read in only one way, if there are any."""
+    unambiguous = text[~text.str.fullmatch(EITHER_WAY)]
+    votes = {}
+    for mark, other in (".,", ",."):
+        has_decimals = rf"[^{mark}]*[{mark}]\d+([eE][+-]?\d+)? ?%?"
+        has_millions = rf"[+-]?\d+([{other}]\d{{3}}){{2,}}"
+        votes[mark] = unambiguous.str.fullmatch(f"{has_decimals}|{has_millions}").sum()
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def _without_fillers(table: pd.DataFrame) -> pd.DataFrame:
+    """Less the rows in which each cell is blank or its column's name, as where files were joined."""
+    is_filler = np.ones(len(table), dtype=bool)
+    for name, values in table.items():
+        left = values[is_filler]
+        is_blank_or_name = _is_blank(left)
+        if not pd.api.types.is_numeric_dtype(left) and not re.fullmatch(MEANT_AS_NUMBER, str(name)):
+            is_blank_or_name = is_blank_or_name | (as_text(left) == str(name).strip()).to_numpy(bool)
+        is_filler[is_filler] = is_blank_or_name
+        if not is_filler.any():
             return table
-    return table[~is_empty]
+    return table[~is_filler]

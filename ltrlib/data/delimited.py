@@ -3,79 +3,138 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
-from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from ltrlib.core.files import FormatError, read_text
-from ltrlib.data.ranking_data import RankingData
+from ltrlib.core import limits
+from ltrlib.core.files import FormatError
+from ltrlib.data.cells import MEANT_AS_NUMBER, Cells
 from ltrlib.data.roles import Hints
-from ltrlib.data.tables import from_table
 
 SEPARATORS = ",;\t|"
 TITLE_LINES = 50
+# The header is looked for in this much of the text.
+START_BYTES = 2**20
 
 
-def find_header(text: str, hints: Hints) -> tuple[int, str, list[str]] | None:
-    """The offset, separator and names of the widest early line that names a query column."""
-    candidates = []
-    for line in islice(re.finditer(r"[^\r\n]+", text), TITLE_LINES):
+class Header(NamedTuple):
+    """A row of column names, and all the text above it."""
+
+    title: str
+    separator: str
+    names: list[str]
+
+
+def find_header(text: str, hints: Hints) -> Header | None:
+    """The widest early row that names a query column."""
+    lines = list(islice(io.StringIO(text, newline=""), 2 * TITLE_LINES))
+    best = None
+    most_names = 0
+    for at in range(min(len(lines), TITLE_LINES)):
         for separator in SEPARATORS:
-            names = next(csv.reader([line[0][:100_000]], delimiter=separator, skipinitialspace=True))
-            if len(names) > 1 and hints.query_columns(names):
-                candidates.append((line.start(), separator, names))
-    return max(candidates, key=lambda header: sum(map(bool, header[2])), default=None)
+            with suppress(csv.Error):
+                # A quoted name can go on over several lines.
+                names = next(csv.reader(lines[at:], delimiter=separator, skipinitialspace=True))
+                n_names = sum(map(bool, names))
+                if len(names) > 1 and n_names > most_names and hints.query_columns(names):
+                    best = Header("".join(lines[:at]), separator, names)
+                    most_names = n_names
+    return best
 
 
-def read_delimited(path: Path, dtype: np.dtype | None, hints: Hints) -> RankingData:
-    text = read_text(path)
-    if (header := find_header(text, hints)) is None:
-        wanted = f"the column {hints.query[0]!r}" if hints.query else "a query column. Call it qid, or pass query="
-        raise FormatError.at(path, 1, f"found no header with {wanted}. The file starts {text[:80]!r}")
-    start, separator, names = header
-    title_lines, body = len(re.findall(r"\r\n?|\n", text[:start])), text[start:].encode()
-    del text
+def no_header(file: object, first_row: Sequence[object], hints: Hints) -> FormatError:
+    """The error for a table in which no row names a query column."""
+    cells = [text for cell in first_row if (text := str(cell).strip())]
+    start = ", ".join(cells)[:80]
+    if not cells:
+        return FormatError(f"{file}: the file has no rows")
+    if sum(bool(re.fullmatch(MEANT_AS_NUMBER, cell)) for cell in cells) >= len(cells) / 2:
+        cause = (
+            f"the table has no header: it starts {start!r}. Add a first row that names the columns, such as label, "
+            "qid, doc_id and the features. Each row needs its query id"
+        )
+    elif hints.query:
+        cause = f"found no header with the column {hints.query[0]!r}. The table starts {start!r}"
+    else:
+        cause = f"found no header with a query column. Call it qid, or pass query=. The table starts {start!r}"
+    return FormatError.at(file, 1, cause)
 
-    def is_filler(line: str) -> bool:
-        return not line.strip(separator + " \t\x1a") or line.startswith("#")
 
-    def records() -> Iterator[tuple[int, list[str]]]:
-        """Only an error needs line numbers, so they are counted only then."""
-        reader, line = (csv.reader(io.StringIO(body.decode(), newline=""), delimiter=separator), title_lines + 1)
+def parse_delimited(utf8: bytes, file: object, hints: Hints) -> Cells:
+    """The cells under the header, as text."""
+    start = utf8[:START_BYTES].decode(errors="ignore")
+    header = find_header(start, hints)
+    if header is None:
+        first_line = next(iter(start.strip().splitlines()), "")
+        raise no_header(file, re.split(f"[{SEPARATORS} ]", first_line), hints)
+    body = _Body(utf8, header, file)
+    return Cells(body.read(), body.place, header.separator)
+
+
+class _Body:
+    """The header and the rows under it."""
+
+    def __init__(self, utf8: bytes, header: Header, file: object) -> None:
+        self.utf8 = utf8[len(header.title.encode()) :]
+        self.first_line = len(re.findall(r"\r\n?|\n", header.title)) + 1
+        self.separator = header.separator
+        self.names = header.names
+        self.file = file
+
+    def read(self) -> pd.DataFrame:
+        # No cell is shorter than its separator, so only long texts need their lines counted.
+        if len(self.utf8) * limits.ROW_BYTES > limits.MAX_MATRIX_BYTES * len(self.names):
+            limits.check_matrix(self.file, self.utf8.count(b"\n"), len(self.names), itemsize=4)
+        positions = list(map(str, range(len(self.names))))
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(self.utf8),
+                pyarrow.csv.ReadOptions(column_names=positions, block_size=2**22),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator,
+                    newlines_in_values=b'"' in self.utf8,
+                    invalid_row_handler=lambda row: "skip" if self._is_filler(row.text) else "error",
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(positions, pa.large_string()),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid as error:
+            raise self._located(error) from None
+        frame = table.slice(1).to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
+        return frame.set_axis(self.names, axis=1)
+
+    def place(self, row: int) -> str:
+        """Where a row is. The header is row -1."""
+        lines = (line for line, cells in self._records() if len(cells) == len(self.names))
+        return f"{self.file}, line {next(islice(lines, row + 1, None), self.first_line)}"
+
+    def _located(self, error: Exception) -> FormatError:
+        for line, cells in self._records():
+            if len(cells) != len(self.names) and not self._is_filler(self.separator.join(cells)):
+                cause = f"this row has {len(cells)} cells, and the header {len(self.names)}"
+                return FormatError.at(self.file, line, cause)
+        return FormatError(f"{self.file}: {error}")
+
+    def _is_filler(self, line: str) -> bool:
+        return not line.strip(self.separator + " \t\x1a") or line.startswith("#")
+
+    def _records(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row with its line. Only an error needs line numbers, so they are counted only then."""
+        reader = csv.reader(io.TextIOWrapper(io.BytesIO(self.utf8), "utf-8", newline=""), delimiter=self.separator)
+        line = self.first_line
         try:
             for cells in reader:
                 yield line, cells
-                line = title_lines + reader.line_num + 1
+                line = self.first_line + reader.line_num
         except csv.Error as error:
-            raise FormatError.at(path, line, f"{error}. Is a quote left open?") from None
-
-    def place(row: int) -> str:
-        lines = (line for line, cells in records() if len(cells) == len(names))
-        return f"{path}, line {next(islice(lines, row + 1, None), title_lines + 1)}"
-
-    positions = list(map(str, range(len(names))))
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=positions, block_size=2**24),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                invalid_row_handler=lambda row: "skip" if is_filler(row.text) else "error",
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(positions, pa.large_string())),
-        )
-    except pa.ArrowInvalid as error:
-        for line, cells in records():
-            if len(cells) != len(names) and not is_filler(separator.join(cells)):
-                raise FormatError.at(
-                    path, line, f"this row has {len(cells)} cells, and the header {len(names)}"
-                ) from None
-        raise FormatError(f"{path}: {error}") from None
-    frame = table.slice(1).to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow")).set_axis(names, axis=1)
-    return from_table(frame, path.name, dtype, hints, place)
+            raise FormatError.at(self.file, line, f"{error}. Is a quote left open?") from None

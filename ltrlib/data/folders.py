@@ -1,8 +1,11 @@
 """Folders of parts, of folds, or of train, validation and test files."""
 
+import math
 import re
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -10,28 +13,38 @@ import pandas as pd
 
 from ltrlib.core import limits
 from ltrlib.core.files import FormatError
+from ltrlib.core.matrix import fingerprints
 from ltrlib.data.folds import Fold, rotations, shuffled
 from ltrlib.data.ranking_data import RankingData
 
 Reader = Callable[[Path], RankingData]
-SUFFIX = r"(\.(txt|dat|csv|tsv|parquet|svm|svmlight|libsvm|letor))?(\.gz)?"
-ROLES = {"train": "train(ing)?", "validation": "(vali?|valid|validation|dev)", "test": "test(ing)?"}
+SUFFIX = r"(\.(txt|dat|data|csv|tsv|parquet|pq|xlsx|xls|ods|jsonl|ndjson|svm|svmlight|libsvm|letor))?(\.gz)?"
+ROLES = {
+    "train": "train(ing)?",
+    "validation": "(vali?|valid|validate|validation|dev|devel|development)",
+    "test": "test(ing)?",
+}
+# Hidden and lock files, the files that describe data, and documents and code.
+NOT_DATA = re.compile(r"(\.|~\$|_|readme|licen[cs]e).*|.*\.(query|group|cd|md|html|pdf|png|py|ipynb|ya?ml|ini|db)")
 
 
 def read_folder(folder: Path, read: Reader) -> RankingData:
+    name = folder.resolve().name
     if parts := _numbered(folder, rf"s(\d+){SUFFIX}"):
-        return read_parts(parts, read, folder.resolve().name)
+        # LETOR ships its folds beside the parts that they are made of.
+        _warn_of_unread(folder, [*parts, *folder.glob("[Ff]old[0-9]")])
+        return read_parts(parts, read, name)
     if folds := _numbered(folder, r"fold(\d+)"):
-        return _read_folds(folds, read, folder.resolve().name)
-    files = _split_files(folder)
-    split = {role: read(file) for role, file in files.items()}
-    data = _join(list(split.values()), folder.resolve().name)
-    return replace(data, official_folds=(_fold({role: part.queries.ids for role, part in split.items()}),))
+        _warn_of_unread(folder, folds)
+        return _read_folds(folds, read, name)
+    split = {role: read(file) for role, file in _split_files(folder).items()}
+    data, ids = _join(split, name)
+    return replace(data, official_folds=(_fold(ids),))
 
 
 def read_parts(files: Sequence[Path], read: Reader, name: str) -> RankingData:
-    parts = [read(file) for file in files]
-    return replace(_join(parts, name), official_folds=rotations([part.queries.ids for part in parts]))
+    data, ids = _join({file.name.partition(".")[0]: read(file) for file in files}, name)
+    return replace(data, official_folds=rotations(list(ids.values())))
 
 
 def _numbered(folder: Path, pattern: str) -> list[Path]:
@@ -41,14 +54,32 @@ def _numbered(folder: Path, pattern: str) -> list[Path]:
     return [path for _, path in found]
 
 
+def _data_files(folder: Path, skip: Collection[Path] = ()) -> list[Path]:
+    """The files that may hold rows, in a folder and in its own subfolders. Results of ltrlib's are not among them."""
+
+    def entries(parent: Path) -> list[Path]:
+        return sorted(path for path in set(parent.iterdir()) - set(skip) if not NOT_DATA.fullmatch(path.name.lower()))
+
+    subfolders = [path for path in entries(folder) if path.is_dir() and not (path / "record.json").exists()]
+    return [path for parent in (folder, *subfolders) for path in entries(parent) if path.is_file()]
+
+
+def _role(name: str) -> str | None:
+    """The role that a file's or a subfolder's name ends in."""
+    patterns = {role: rf"(.*[._ -])?{word}([_ -]?(set|data))?{SUFFIX}" for role, word in ROLES.items()}
+    return next((role for role, pattern in patterns.items() if re.fullmatch(pattern, name.lower())), None)
+
+
 def _split_files(folder: Path) -> dict[str, Path]:
+    """Each role's file. Its name says which it is, or the name of its subfolder does."""
+    roles = {file: _role(file.relative_to(folder).parts[0]) for file in _data_files(folder)}
     files = {}
-    for role, word in ROLES.items():
-        found = sorted(
-            f for f in folder.iterdir() if re.fullmatch(rf"(.*[._-])?{word}(_?set)?{SUFFIX}", f.name.lower())
-        )
+    for role in ROLES:
+        found = [file for file in roles if roles[file] == role]
+        found = [file for file in found if _role(file.name) == role] or found
         if len(found) > 1:
-            raise FormatError(f"{folder}: {' and '.join(f.name for f in found)} could each be the {role} file")
+            names = " and ".join(file.relative_to(folder).as_posix() for file in found[:5])
+            raise FormatError(f"{folder}: {names} could each be the {role} file. Join them, or keep only one")
         if found:
             files[role] = found[0]
         elif role != "validation":
@@ -56,47 +87,85 @@ def _split_files(folder: Path) -> dict[str, Path]:
                 f"{folder}: found no {role} file. A folder holds train and test files, parts S1 to S5, "
                 "Fold1 to Fold5, a BEIR collection, or TREC's docs, topics and qrels"
             )
+    _warn_of_unread(folder, files.values())
     return files
+
+
+def _warn_of_unread(folder: Path, used: Collection[Path]) -> None:
+    if unread := [file.relative_to(folder).as_posix() for file in _data_files(folder, skip=used)]:
+        warnings.warn(
+            f"{folder}: these files were not read: {', '.join(unread[:10])}{', ...' if unread[10:] else ''}. "
+            "A file's name gives its role, as in shop_train.txt, shop_validation.txt and shop_test.txt",
+            stacklevel=2,
+        )
 
 
 def _fold(ids: dict[str, np.ndarray]) -> Fold:
     """Without a validation file, a seeded fifth of the training queries stands in."""
     if "validation" in ids:
         return Fold(**ids)
-    validation, train = np.split(shuffled(ids["train"], 0), [-(-len(ids["train"]) // 5)])
+    validation, train = np.split(shuffled(ids["train"], 0), [math.ceil(len(ids["train"]) / 5)])
     return Fold(train, validation, ids["test"])
 
 
 def _read_folds(folders: Sequence[Path], read: Reader, name: str) -> RankingData:
     """The test files hold each row once. The other files are read only for their queries."""
-    files = [_split_files(folder) for folder in folders]
-    tests = [read(fold["test"]) for fold in files]
-    data, test_ids = _join(tests, name), [test.queries.ids for test in tests]
-    del tests
-    known, folds = set(data.queries.ids), []
-    for fold, test in zip(files, test_ids, strict=True):
-        ids = {role: read(file).queries.ids for role, file in fold.items() if role != "test"} | {"test": test}
-        if sorted(np.concatenate(list(ids.values()))) != sorted(known):
-            raise FormatError(
-                f"{fold['test'].parent}: its files do not divide the queries of all folds' test files. Load one fold"
-            )
+    files = {folder.name: _split_files(folder) for folder in folders}
+    data, test_ids = _join({fold: read(split["test"]) for fold, split in files.items()}, name)
+    folds = []
+    for folder, split in zip(folders, files.values(), strict=True):
+        ids = {role: read(file).queries.ids for role, file in split.items() if role != "test"}
+        ids["test"] = test_ids[folder.name]
+        if sorted(np.concatenate(list(ids.values()))) != sorted(data.queries.ids):
+            raise FormatError(f"{folder}: its files do not divide the queries of all folds' test files. Load one fold")
         folds.append(_fold(ids))
     return replace(data, official_folds=tuple(folds))
 
 
-def _join(parts: Sequence[RankingData], name: str) -> RankingData:
-    seen: dict[str, RankingData] = {}
-    for part in parts:
-        for qid in part.queries.ids:
-            if seen.setdefault(qid, part) is not part:
-                raise FormatError(
-                    f"{name}: query {qid!r} is in both {seen[qid].name} and {part.name}, which would leak"
-                )
-    names = list(dict.fromkeys(feature for part in parts for feature in part.feature_names))
-    sparse = all(part.sparse for part in parts)
-    names = sorted(names, key=int) if sparse else names
-    limits.check_matrix(name, sum(map(len, parts)), len(names), parts[0].X.itemsize)
-    columns = ((p.with_features(names).X, p.labels, p.qid, p.doc_id) for p in parts)
+def _join(parts: dict[str, RankingData], name: str) -> tuple[RankingData, dict[str, np.ndarray]]:
+    """All the parts' rows, and each part's query ids."""
+    first = next(iter(parts.values()))
+    features = list(dict.fromkeys(feature for part in parts.values() for feature in part.feature_names))
+    sparse = all(part.sparse for part in parts.values())
+    if sparse:
+        features.sort(key=int)
+    limits.check_matrix(name, sum(map(len, parts.values())), len(features), first.X.itemsize)
+    parts = _with_distinct_ids({key: part.with_features(features) for key, part in parts.items()}, name)
+    columns = ((part.X, part.labels, part.qid, part.doc_id) for part in parts.values())
     X, y, qid, doc_id = map(np.concatenate, zip(*columns, strict=True))
-    text = None if parts[0].text is None else pd.concat([part.text for part in parts], join="inner")
-    return RankingData(X, y, qid, doc_id, names, name, sparse=sparse, read_as=parts[0].read_as, text=text)
+    text = None if first.text is None else pd.concat([part.text for part in parts.values()], join="inner")
+    data = RankingData(X, y, qid, doc_id, features, name, sparse=sparse, read_as=first.read_as, text=text)
+    return data, {key: part.queries.ids for key, part in parts.items()}
+
+
+def _with_distinct_ids(parts: dict[str, RankingData], name: str) -> dict[str, RankingData]:
+    """Many tools number each file's queries from 1. A part that shares ids with a later one gets its key as a prefix.
+
+    The last part is the test file, whose ids must stay those of its qrels.
+    """
+    distinct = dict(parts)
+    for (key, part), (later_key, later) in combinations(parts.items(), 2):
+        shared = sorted(set(part.queries.ids) & set(later.queries.ids))
+        if not shared:
+            continue
+        if (repeated := _repeated_query(part.select(shared), later.select(shared))) is not None:
+            raise FormatError(
+                f"{name}: query {repeated!r} is in both {part.name} and {later.name} with the same rows, which would "
+                "leak. Remove it from one of them"
+            )
+        if distinct[key] is part:
+            distinct[key] = replace(part, qid=f"{key}-" + part.qid)
+            warnings.warn(
+                f"{name}: {key} and {later_key} have {len(shared):,} query ids in common, over different rows. "
+                f"They are taken for different queries, such as '{key}-{shared[0]}' and {shared[0]!r}. "
+                "If they are the same queries, that is a leak: split the data by query",
+                stacklevel=2,
+            )
+    return distinct
+
+
+def _repeated_query(one: RankingData, other: RankingData) -> str | None:
+    """A query of which most rows in `other` are also in `one`."""
+    rows, other_rows = (pd.MultiIndex.from_arrays((data.qid, fingerprints(data.X))) for data in (one, other))
+    is_repeated = pd.Series(other_rows.isin(rows), other.qid).groupby(level=0).mean() > 0.5
+    return is_repeated.idxmax() if is_repeated.any() else None

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,15 +17,18 @@ from ltrlib.core import limits
 from ltrlib.core.compute import THREADED_CELLS, in_threads, progress, thread_count
 from ltrlib.core.files import FormatError, PathLike, decode, read_blocks, read_text, replacing
 from ltrlib.core.matrix import is_missing_mark, row_blocks
+from ltrlib.data import comments
 from ltrlib.data import letor_scanner as scanner
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.trec import require_one_word
+from ltrlib.data.unjudged import UNJUDGED_ADVICE, judged_rows
 
 CAUSES = {
     scanner.BAD_NAME: "expected a feature as id:value, not {token!r}",
     scanner.ID_TOO_LARGE: "the feature id in {token!r} is above the limit of {limit:,}",
     scanner.REPEATED_ID: "the feature id in {token!r} is repeated",
     scanner.BAD_QID: "{token!r} is an empty or second query id",
+    scanner.WEIGHTED: "what comes before {token!r} must be a plain label. If it is label:weight, remove the weights",
 }
 
 
@@ -46,84 +49,127 @@ class _Fault(Exception):
     """A cause, at a line counted from the start of a block."""
 
 
-def read_letor(path: Path, dtype: np.dtype, group_prefix: str = "", labelled: bool = True) -> RankingData:
+def read_letor(
+    path: Path, dtype: np.dtype, group_prefix: str = "", labelled: bool = True, drop_unjudged: bool = False
+) -> RankingData:
     """Read a file. Queries that come from a `.query` file are numbered from 1, after `group_prefix`.
 
-    Unless the rows must be `labelled`, labels that cannot be learned from are dropped and not refused.
+    Unless the rows must be `labelled`, labels that cannot be learned from are ignored and not refused.
     """
     blocks = _read_blocks(path, dtype)
-    width = max((block.X.shape[1] for block in blocks), default=0)
-    if not width:
-        raise FormatError(f"{path}: found no row with a feature, such as '2 qid:1 1:0.5'")
-    lines, y = (np.concatenate([block.lines for block in blocks]), np.concatenate([block.y for block in blocks]))
-    has_qid, has_label = lines[:, scanner.QID] >= 0, lines[:, scanner.HAS_LABEL] > 0
-    if not labelled and (not has_label.all() or (y < 0).any()):
-        has_label[:] = False
-    for wrong, cause in (
-        (has_qid.any() & ~has_qid, "this row has no qid:, though others do"),
-        (has_label.any() & ~has_label, "this row has no label, though others do"),
-        (has_label & (y < 0), "labels must not be negative"),
-    ):
-        if wrong.any():
-            raise FormatError.at(path, lines[wrong.argmax(), scanner.LINE], cause)
-    qid = np.concatenate([block.qid for block in blocks]) if has_qid[0] else _groups(path, len(y), group_prefix)
-    doc_id = _document_ids(b"".join(block.comments for block in blocks), qid)
+    if not any(len(block.y) for block in blocks):
+        raise FormatError(f"{path}: found no row, such as '2 qid:1 1:0.5'")
+    if not any(block.X.shape[1] for block in blocks):
+        raise FormatError(f"{path}: it has no features, only judgments. Add them to each row, as in '2 qid:1 1:0.5'")
+    lines = np.concatenate([block.lines for block in blocks])
 
+    def refuse(is_wrong: np.ndarray, cause: str) -> None:
+        if is_wrong.any():
+            raise FormatError.at(path, lines[is_wrong.argmax(), scanner.LINE], cause)
+
+    has_qid = lines[:, scanner.QID] >= 0
+    refuse(has_qid.any() & ~has_qid, "this row has no qid:, though others do")
+    has_label = lines[:, scanner.HAS_LABEL] > 0
+    y = np.where(has_label, np.concatenate([block.y for block in blocks]), np.nan)
+    keeps_labels = has_label.any() if labelled else (y >= 0).all()
+    if keeps_labels and not drop_unjudged:
+        refuse(~has_label, f"this row has no label, though others do. {UNJUDGED_ADVICE}")
+        refuse(y < 0, f"labels must not be negative. {UNJUDGED_ADVICE}")
+
+    qid = np.concatenate([block.qid for block in blocks]) if has_qid[0] else _groups(path, len(y), group_prefix)
+    doc_id = None
+    text = decode(b"".join(block.comments for block in blocks))
+    if "#" in text:
+        qid = comments.query_ids(text, qid)
+        doc_id = comments.document_ids(text, qid, path)
+    X, feature_ids = _matrix(blocks, dtype)
+    data = RankingData(X, None, qid, doc_id, feature_ids, path.name, sparse=True)
+    return judged_rows(data, y) if keeps_labels else data
+
+
+def _matrix(blocks: list[_Block], dtype: np.dtype) -> tuple[np.ndarray, range]:
+    """The features and their ids. This empties `blocks`, so that each is freed once it is copied."""
     first_id = 0 if any(block.uses_id_0 for block in blocks) else 1
-    X, row = np.zeros((len(y), width - first_id), dtype), len(y)
-    while blocks:  # Each block is freed once it is copied.
+    ids = range(first_id, max(block.X.shape[1] for block in blocks))
+    X = np.zeros((sum(len(block.y) for block in blocks), len(ids)), dtype)
+    row = len(X)
+    while blocks:
         values = blocks.pop().X[:, first_id:]
         row -= len(values)
         X[row : row + len(values), : values.shape[1]] = values
-    return RankingData(X, y if has_label[0] else None, qid, doc_id, range(first_id, width), path.name, sparse=True)
+    return X, ids
 
 
 def _whole_lines(path: Path) -> Iterator[bytes]:
-    rest: list[bytes] = []
+    """The text in pieces that each end in a line feed."""
+    rest = b""
     for number, block in enumerate(read_blocks(path)):
-        if number == 0:
-            if b"\0" in block[:4096]:
-                raise FormatError.at(path, 1, "this is a binary or UTF-16 file. Save it as UTF-8 text")
-            block = block.removeprefix(codecs.BOM_UTF8)
+        if number == 0 and b"\0" in block[:4096]:
+            raise FormatError.at(path, 1, "this is a binary or UTF-16 file. Save it as UTF-8 text")
         if cut := block.rfind(b"\n") + 1:
-            yield b"".join((*rest, memoryview(block)[:cut]))
-            rest = []
-        rest.append(block[cut:])
-    if any(rest):
-        yield b"".join((*rest, b"\n"))
+            yield b"".join((rest, memoryview(block)[:cut]))
+            rest = block[cut:]
+        elif cut := block.rfind(b"\r", 0, -1) + 1:  # The lines end in carriage returns alone.
+            yield rest + block[:cut] + b"\n"
+            rest = block[cut:]
+        else:
+            rest += block
+        if len(rest) > limits.MAX_LINE_BYTES:
+            raise FormatError(f"{path}: a line is above the limit of {limits.MAX_LINE_BYTES / 2**20:g} MiB")
+    if rest:
+        yield rest + b"\n"
+
+
+def _without_invisible_marks(raw: bytes) -> bytes:
+    """Joined files have byte order marks inside, and text from a web page has no-break spaces."""
+    for mark, replacement in ((codecs.BOM_UTF8, b""), ("\N{NO-BREAK SPACE}".encode(), b" ")):
+        if mark[:1] in raw:  # The search for one byte is many times faster.
+            raw = raw.replace(mark, replacement)
+    return raw
 
 
 def _read_blocks(path: Path, dtype: np.dtype) -> list[_Block]:
     def parse(text: bytes) -> _Block | _Fault:
         try:
-            return _parse(text, path, dtype)
+            return _parse(_without_invisible_marks(text), path, dtype)
         except _Fault as fault:
             return fault
 
     blocks: list[_Block] = []
-    texts, line, n_rows, width = iter(progress(_whole_lines(path), f"Reading {path.name}")), 1, 0, 0
+    texts = iter(progress(_whole_lines(path), f"Reading {path.name}"))
+    line = 1
+    n_rows = width = comment_bytes = 0
     while batch := list(islice(texts, 2 * thread_count())):
         for block in in_threads(parse, batch, THREADED_CELLS):
             if isinstance(block, _Fault):
                 raise FormatError.at(path, line + block.args[0], block.args[1])
             block.lines[:, scanner.LINE] += line
-            line, n_rows, width = line + block.n_lines, n_rows + len(block.y), max(width, block.X.shape[1])
+            line += block.n_lines
+            n_rows += len(block.y)
+            width = max(width, block.X.shape[1])
+            comment_bytes += len(block.comments)
             limits.check_matrix(path, n_rows, width, dtype.itemsize)
+            limits.check_text(path, comment_bytes)
             blocks.append(block)
     return blocks
 
 
 def _parse(raw: bytes, path: Path, dtype: np.dtype) -> _Block:
     text = np.frombuffer(raw, np.uint8)
-    room, width, status = scanner.count_rows(text), 0, scanner.TOO_NARROW
-    y, lines = np.zeros(room), np.empty((room, 4), np.int64)
-    comments, hard = np.empty(len(raw), np.uint8), np.empty((len(raw) // 2 + 1, 4), np.int64)
+    most_rows = scanner.count_rows(text)
+    y = np.zeros(most_rows)
+    lines = np.empty((most_rows, 4), np.int64)
+    comment_text = np.empty(len(raw), np.uint8)
+    hard = np.empty((len(raw) // 2 + 1, 4), np.int64)
+    width = 0
+    status = scanner.TOO_NARROW
     while status == scanner.TOO_NARROW:
-        X, last_row_of = np.zeros((room, width)), np.full(limits.MAX_FEATURE_ID + 1, -1)
+        X = np.zeros((most_rows, width))
+        last_row_of = np.full(limits.MAX_FEATURE_ID + 1, -1)
         status, n_rows, line, n_hard, n_comment, top_id, at = scanner.scan(
-            text, X, y, lines, comments, hard, last_row_of
+            text, X, y, lines, comment_text, hard, last_row_of
         )
-        limits.check_matrix(path, room, top_id + 1, dtype.itemsize)
+        limits.check_matrix(path, most_rows, top_id + 1, dtype.itemsize)
         width = max(top_id + 1, width + width // 4)
     if status != scanner.DONE:
         token = decode(raw[at : at + 40].split()[0])
@@ -131,39 +177,39 @@ def _parse(raw: bytes, path: Path, dtype: np.dtype) -> _Block:
 
     largest = float(np.finfo(dtype).max)
     for row, column, start, stop in hard[:n_hard].tolist():
-        word, is_label = raw[start:stop], column == scanner.LABEL_COLUMN
-        try:
-            value = float(word)
-        except ValueError:
-            value = math.nan
-        if not is_label and (word.upper() == b"NULL" or (abs(value) > 1e38 and is_missing_mark(value))):
-            value = math.nan
-        elif not abs(value) <= largest:
-            what = "the label" if is_label else f"feature {column}"
-            raise _Fault(lines[row, scanner.LINE], f"{what} must be a finite number, not {decode(word[:40])!r}")
-        if is_label:
+        value = _hard_value(raw[start:stop], column, largest, lines[row, scanner.LINE])
+        if column == scanner.LABEL_COLUMN:
             y[row] = value
         else:
             X[row, column] = value
 
     lines = lines[:n_rows]
-    new = lines[:, scanner.QID_END] > 0
-    ids = decode(b"".join(b"\n" + raw[a:b] for a, b in lines[new, scanner.QID : scanner.QID_END + 1].tolist()))
-    qid = np.array(ids.split("\n"), dtype=object)[new.cumsum()]
     X = X[:n_rows, : top_id + 1].astype(dtype, copy=False)
-    return _Block(X, y[:n_rows], lines, qid, comments[:n_comment].tobytes(), line, last_row_of[0] >= 0)
+    uses_id_0 = last_row_of[0] >= 0
+    return _Block(X, y[:n_rows], lines, _query_ids(raw, lines), comment_text[:n_comment].tobytes(), line, uses_id_0)
 
 
-def _document_ids(comments: bytes, qid: np.ndarray) -> np.ndarray | None:
-    """LETOR's `docid = ID`, or else RankLib's first word, if every row has one."""
-    if len(comments) == len(qid):
-        return None
-    text = decode(comments)
-    for pattern in (r"#docid = (\S+)", r"#(?:.*?\b)??(?i:docid)[ \t]*[=:][ \t]*(\S+).*", r"#[ \t]*(\S+).*"):
-        ids = re.findall(pattern, text)
-        if len(ids) == len(qid) and ("docid" in pattern or not pd.MultiIndex.from_arrays((qid, ids)).has_duplicates):
-            return np.array(ids, dtype=object)
-    return None
+def _hard_value(word: bytes, column: int, largest: float, line: int) -> float:
+    """A value that the scanner left to Python. A missing feature is NaN."""
+    try:
+        value = float(word)
+    except ValueError:
+        value = math.nan
+    is_label = column == scanner.LABEL_COLUMN
+    if not is_label and (word.upper() == b"NULL" or (abs(value) > 1e38 and is_missing_mark(value))):
+        return math.nan
+    if not abs(value) <= largest:
+        what = "the label" if is_label else f"feature {column}"
+        raise _Fault(line, f"{what} must be a finite number, not {decode(word[:40])!r}")
+    return value
+
+
+def _query_ids(raw: bytes, lines: np.ndarray) -> np.ndarray:
+    """Each row's query id. A run of rows with the same id shares one string."""
+    is_new = lines[:, scanner.QID_END] > 0
+    spans = lines[is_new, scanner.QID : scanner.QID_END + 1].tolist()
+    ids = decode(b"".join(b"\n" + raw[start:stop] for start, stop in spans)).split("\n")
+    return np.array([text.strip() for text in ids], dtype=object)[is_new.cumsum()]
 
 
 def group_file(path: Path) -> Path | None:
@@ -176,7 +222,9 @@ def group_file(path: Path) -> Path | None:
 def _groups(path: Path, n_rows: int, prefix: str) -> np.ndarray:
     beside = group_file(path)
     if beside is None:
-        raise FormatError(f"{path}: the rows have no qid:, and there is no {path.name}.query or .group beside it")
+        raise FormatError(
+            f"{path}: the rows have no qid:, and there is no {path.name}.query or {path.name}.group beside it"
+        )
     sizes: list[int] = []
     for number, line in enumerate(read_text(beside).splitlines(), 1):
         if not re.fullmatch(r"\s*\d*\s*", line):
@@ -188,20 +236,36 @@ def _groups(path: Path, n_rows: int, prefix: str) -> np.ndarray:
 
 
 def write_letor(path: PathLike, data: RankingData) -> None:
-    """Write `data` as a LETOR file that reads back exactly. Named features are numbered from 1."""
-    require_one_word("query id", data.queries.ids, also="#")
+    """Write `data` as a LETOR file that reads back exactly, with each query's rows together.
+
+    Named features are numbered from 1. So are the queries, unless their ids are plain whole numbers, which is all
+    that other tools read. Their own ids then go in the comments, where `load` finds them.
+    """
     require_one_word("document id", data.doc_id)
-    numbered = all(re.fullmatch(r"0|[1-9]\d{0,3}", name) for name in data.feature_names)
-    ids = list(map(int, data.feature_names)) if numbered else list(range(1, data.X.shape[1] + 1))
-    order, tags = np.argsort(ids), pa.array([f" {i}:" for i in sorted(ids)])
+    tags, notes = _query_tags(data.queries.ids)
+    are_numbered = all(re.fullmatch(r"0|[1-9]\d{0,3}", name) for name in data.feature_names)
+    ids = np.array(data.feature_names, dtype=int) if are_numbered else np.arange(1, data.X.shape[1] + 1)
     with replacing(path) as file:
         for block in progress(row_blocks(len(data), 2048), f"Writing {Path(path).name}"):
-            X = data.X[block][:, order].astype(np.float64)
-            # Arrow prints the shortest exact digits, several times faster than Python does.
-            values = pa.array(X.ravel(), from_pandas=True).cast(pa.string()).fill_null("NULL")
-            tagged = pa.concat_arrays([tags] * len(X))
-            cells = pc.binary_join_element_wise(tagged, values, "")
-            features = pc.binary_join(pa.ListArray.from_arrays(np.arange(len(X) + 1) * len(ids), cells), "")
-            labels = [""] * len(X) if data.y is None else [f"{y:.17g} " for y in data.y[block]]
-            rows = zip(labels, data.qid[block], features.to_pylist(), data.doc_id[block], strict=True)
-            file.write("".join(f"{y}qid:{qid}{x} #docid = {doc}\n" for y, qid, x, doc in rows).encode())
+            rows = data.queries.order[block]
+            labels = [""] * len(rows) if data.y is None else [f"{y:.17g} " for y in data.y[rows]]
+            features = _feature_text(data.X[rows], ids)
+            parts = zip(labels, data.queries.codes[rows], features, data.doc_id[rows], strict=True)
+            file.write("".join(f"{y}{tags[q]}{x} #docid = {doc}{notes[q]}\n" for y, q, x, doc in parts).encode())
+
+
+def _query_tags(ids: np.ndarray) -> tuple[list[str], list[str]]:
+    """For each query, its `qid:` and the end of its rows' comments."""
+    if all(re.fullmatch(r"0|[1-9][0-9]{0,8}", qid) for qid in ids):  # XGBoost keeps ids in 32 bits.
+        return [f"qid:{qid}" for qid in ids], [""] * len(ids)
+    tags = [f"qid:{number}" for number in range(1, len(ids) + 1)]
+    return tags, [f" {comments.QUERY_KEY} = {quote(qid)}" for qid in ids]
+
+
+def _feature_text(X: np.ndarray, ids: np.ndarray) -> list[str]:
+    """Each row as ` id:value` pairs. Arrow prints the shortest exact digits, several times faster than Python."""
+    numbers = X[:, np.argsort(ids)].astype(np.float64).ravel()
+    values = pa.array(numbers, from_pandas=True).cast(pa.string()).fill_null("NULL")
+    names = pa.concat_arrays([pa.array([f" {i}:" for i in sorted(ids)])] * len(X))
+    pairs = pc.binary_join_element_wise(names, values, "")
+    return pc.binary_join(pa.ListArray.from_arrays(np.arange(len(X) + 1) * len(ids), pairs), "").to_pylist()

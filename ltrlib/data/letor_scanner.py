@@ -8,7 +8,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ltrlib.core.compute import kernel
 
-DONE, TOO_NARROW, BAD_NAME, ID_TOO_LARGE, REPEATED_ID, BAD_QID, HARD, OTHER = range(8)
+DONE, TOO_NARROW, BAD_NAME, ID_TOO_LARGE, REPEATED_ID, BAD_QID, WEIGHTED, HARD, OTHER = range(9)
 # The columns of `lines`. QID is -1 where a row has none, and QID_END is 0 where it repeats the row above.
 LINE, QID, QID_END, HAS_LABEL = range(4)
 LABEL_COLUMN = -1
@@ -193,6 +193,8 @@ def scan(
                 name, at = at + TWO + TWO, _token_end(text, at)
                 if at == name or lines[row, QID] >= 0:
                     return BAD_QID, row, line, 0, 0, 0, np.int64(start)
+                if not is_first and not lines[row, HAS_LABEL]:  # What looked like a feature was label:weight.
+                    return WEIGHTED, row, line, 0, 0, 0, np.int64(start)
                 same = at - name == last_qid_end - last_qid
                 for i in range(at - name):
                     same &= text[name + i] == text[last_qid + i]

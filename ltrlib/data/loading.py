@@ -1,6 +1,5 @@
 """`load`: from a name, a path or a table to RankingData."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ltrlib.core import checks
-from ltrlib.core.files import FormatError, PathLike, decode, extension, read_blocks
-from ltrlib.data.delimited import find_header, read_delimited
+from ltrlib.core.files import FormatError, PathLike, extension
 from ltrlib.data.features import extract_features
 from ltrlib.data.folders import read_folder
-from ltrlib.data.letor import read_letor
+from ltrlib.data.formats import read_file
 from ltrlib.data.named import COLLECTIONS
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.roles import Hints, named
@@ -36,6 +34,7 @@ def load(
     categories: Name | Sequence[Name] = (),
     decimal: str | None = None,
     dtype: str | None = None,
+    drop_unjudged: bool = False,
     labelled: bool = True,
     schema: Schema | None = None,
 ) -> RankingData:
@@ -44,7 +43,8 @@ def load(
     Parameters
     ----------
     source
-        A collection's name, such as "ohsumed" or "simulated"; a LETOR, CSV, TSV or Parquet file; a DataFrame;
+        A collection's name, such as "ohsumed" or "simulated"; a DataFrame;
+        a LETOR, CSV, TSV, Parquet, Excel or JSON Lines file;
         a folder of parts, of folds, or of train, validation and test files; a BEIR folder or zip; a folder
         with TREC's docs, topics and qrels; or an ir_datasets collection, as an object or as "irds:ID".
     query, doc, label
@@ -57,6 +57,9 @@ def load(
         "." or ",", where a table's own numbers do not tell.
     dtype
         "float32" halves the memory. Unset, it is "float64" unless the features already are float32.
+    drop_unjudged
+        Leave out the rows whose label is absent or negative, which are otherwise refused.
+        Rows that are only to be scored are never left out.
     labelled
         False for rows that are only to be scored. They need no labels, nor the columns that `ignore` names.
     schema
@@ -81,6 +84,7 @@ def load(
         categories=_as_names(categories),
         decimal=decimal,
         labelled=labelled,
+        drop_unjudged=drop_unjudged,
         schema=schema,
     )
     data = _without_ignored(_read(source, kind, hints), hints)
@@ -140,32 +144,16 @@ def _read_path(path: Path, dtype: np.dtype | None, hints: Hints) -> RankingData:
     if extension(path) == ".zip" or (path / "corpus.jsonl").exists():
         return extract_features(read_beir(path))
     if not path.is_dir():
-        return _read_file(path, dtype, hints)
+        return read_file(path, dtype, hints)
     trec = [sorted(path.glob(pattern)) for pattern in ("docs*", "topics*", "qrels*")]
     if all(len(found) == 1 for found in trec):
         return load_trec(trec[0][0], trec[1][0], trec[2][0])
 
     def read_like_the_first(file: Path) -> RankingData:
         nonlocal hints
-        data = _read_file(file, dtype, hints, among_others=True)
+        data = read_file(file, dtype, hints, group_prefix=f"{file.name}-")
         if hints.schema is None and data.read_as.columns:
             hints = hints._replace(schema=data.read_as)
         return data
 
     return read_folder(path, read_like_the_first)
-
-
-def _read_file(path: Path, dtype: np.dtype | None, hints: Hints, among_others: bool = False) -> RankingData:
-    if extension(path) in (".parquet", ".pq"):
-        try:
-            table = pd.read_parquet(path)
-        except (ValueError, OSError) as error:
-            raise FormatError(f"{path}: not a readable Parquet file ({error})") from None
-        return from_table(table, path.name, dtype, hints)
-    if extension(path) in (".xlsx", ".xls", ".ods"):
-        raise FormatError(f"{path}: save the sheet as CSV, or pass load a DataFrame from pandas.read_excel")
-    start = next(read_blocks(path, 2**16), b"")
-    has_qid_tags = re.search(rb"(?i)\bqid:\S+[ \t]+\d+:", start)
-    if not has_qid_tags and (extension(path) in (".csv", ".tsv") or find_header(decode(start), hints)):
-        return read_delimited(path, dtype, hints)
-    return read_letor(path, dtype or np.dtype("float64"), f"{path.name}-" if among_others else "", hints.labelled)

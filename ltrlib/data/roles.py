@@ -41,6 +41,7 @@ class Hints(NamedTuple):
     categories: Sequence[str] = ()
     decimal: str | None = None
     labelled: bool = True
+    drop_unjudged: bool = False
     schema: Schema | None = None
 
     def query_columns(self, header: Sequence[str]) -> list[str]:
@@ -220,6 +221,14 @@ def infer_schema(cells: Cells, name: str, hints: Hints) -> Schema:
     if not schema.feature_names:
         raise FormatError(f"{name}: none of the columns {cells.header} is a feature")
     return schema
+
+
+def id_columns(cells: Cells, name: str) -> list[str]:
+    """The query column and the document column, by their usual names."""
+    roles = _Roles(cells, name, Hints())
+    roles.find_id(QUERY, "query")
+    roles.find_id(DOCUMENT, "doc")
+    return [*roles.having(QUERY), *roles.having(DOCUMENT)]
 
 
 def match_schema(cells: Cells, name: str, hints: Hints, schema: Schema) -> dict[str, list[str]]:

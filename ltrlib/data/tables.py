@@ -1,6 +1,5 @@
 """From a table with a row a document to RankingData."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,13 +10,15 @@ from ltrlib.data.cells import Cells
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.roles import Hints, infer_schema, match_schema, named, query_ids
 from ltrlib.data.schema import CATEGORY, DOCUMENT, LABEL, LEFT_OUT, NUMBER, QUERY, Schema
+from ltrlib.data.unjudged import UNJUDGED_ADVICE, judged_rows
 
 
-def from_table(
-    table: pd.DataFrame, name: str, dtype: np.dtype | None, hints: Hints, place: Callable[[int], str] | None = None
-) -> RankingData:
-    """Read a table by the schema in `hints`, or else by its own. `place` says where a row is in the user's file."""
-    cells = Cells(table, place or (lambda row: f"{name}, row {row}"))
+def from_table(table: pd.DataFrame, name: str, dtype: np.dtype | None, hints: Hints) -> RankingData:
+    return from_cells(Cells(table, lambda row: f"{name}, row {row}"), name, dtype, hints)
+
+
+def from_cells(cells: Cells, name: str, dtype: np.dtype | None, hints: Hints) -> RankingData:
+    """Read a table by the schema in `hints`, or else by its own."""
     if hints.schema is None:
         schema = infer_schema(cells, name, hints)
         having = {role: schema.names(role) for role in (QUERY, DOCUMENT, LABEL)}
@@ -34,7 +35,7 @@ def from_table(
     qid = query_ids(cells, having[QUERY])
     doc_id = cells.ids(having[DOCUMENT][0]) if having[DOCUMENT] else None
     decimal = hints.decimal or cells.decimal_mark([*numeric.values(), *having[LABEL]], schema.decimal)
-    y = _labels(cells, having[LABEL][0], decimal, hints.labelled) if having[LABEL] else None
+    y = _labels(cells, having[LABEL][0], decimal, hints) if having[LABEL] else None
 
     text = _text_columns(cells, schema, is_inferred=hints.schema is None)
     features = {}
@@ -46,12 +47,13 @@ def from_table(
             indicators = [(text[column.name] == value).to_numpy(bool) for value in column.categories]
             features |= dict(zip(column.feature_names, indicators, strict=True))
     X = np.stack([features[feature] for feature in schema.feature_names], axis=1, dtype=dtype)
-    return RankingData(
-        X, y, qid, doc_id, schema.feature_names, name, read_as=replace(schema, decimal=decimal), text=text
+    data = RankingData(
+        X, None, qid, doc_id, schema.feature_names, name, read_as=replace(schema, decimal=decimal), text=text
     )
+    return data if y is None else judged_rows(data, y)
 
 
-def _labels(cells: Cells, column: str, decimal: str, are_needed: bool) -> np.ndarray | None:
+def _labels(cells: Cells, column: str, decimal: str, hints: Hints) -> np.ndarray | None:
     """Rows that are only to be scored may hold anything in their label column."""
     advice = ""
     if not cells.holds_numbers(column):
@@ -61,9 +63,10 @@ def _labels(cells: Cells, column: str, decimal: str, are_needed: bool) -> np.nda
         y = cells.numbers(column, decimal, np.dtype("float64"), advice)
         if np.isnan(y).all():
             return None
-        cells.refuse(column, ~(y >= 0), "a label of 0 or more")
+        if not (hints.labelled and hints.drop_unjudged):
+            cells.refuse(column, ~(y >= 0), f"a label of 0 or more. {UNJUDGED_ADVICE}")
     except ValueError:
-        if are_needed:
+        if hints.labelled:
             raise
         return None
     return y

@@ -1,7 +1,9 @@
 """TREC qrels and run files."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -10,65 +12,140 @@ from numpy.typing import ArrayLike
 from ltrlib.core import checks
 from ltrlib.core.files import FormatError, PathLike, read_text, write_text
 from ltrlib.core.queries import sort_within
+from ltrlib.data.cells import Cells
+from ltrlib.data.delimited import find_header, parse_delimited
 from ltrlib.data.ranking_data import RankingData
+from ltrlib.data.roles import Hints, id_columns, named, with_usual_name
+from ltrlib.data.schema import DOCUMENT, LABEL
 
-
-def parse_columns(text: str, file: object, layout: str, value: str) -> pd.DataFrame:
-    """The qid, doc_id and `value` columns of lines whose words are named by `layout`."""
-    names = layout.split()
-    q, d, v = (names.index(name) for name in ("qid", "doc_id", value))
-    qids, docs, values, numbers = [], [], [], []
-    for number, line in enumerate(text.splitlines(), 1):
-        words = line.split()
-        if not words or words[0].startswith("#"):
-            continue
-        if len(words) != len(names):
-            raise FormatError.at(file, number, f"expected {len(names)} words ({layout}), not {line[:60]!r}")
-        try:
-            values.append(float(words[v]))
-        except ValueError:
-            raise FormatError.at(file, number, f"the {value} must be a number, not {words[v]!r}") from None
-        qids.append(words[q])
-        docs.append(words[d])
-        numbers.append(number)
-    if not numbers:
-        raise FormatError(f"{file}: the file has no rows")
-    table = pd.DataFrame({"qid": qids, "doc_id": docs, value: values}, np.array(numbers))
-    if not (finite := np.isfinite(table[value])).all():
-        raise FormatError.at(file, finite.idxmin(), f"the {value} must be finite")
-    if value == "label":  # A judgment that is merely repeated does no harm.
-        table = table.drop_duplicates()
-    if (twice := table.duplicated(["qid", "doc_id"])).any():
-        qid, doc, _ = table.loc[twice.idxmax()]
-        raise FormatError.at(file, twice.idxmax(), f"document {doc!r} appears twice for query {qid!r}")
-    return table
-
-
-def parse_qrels(text: str, file: object) -> pd.DataFrame:
-    """TREC's four columns, or BEIR's three under their header."""
-    if re.match(r"(?i)query.id\s+corpus.id", text):
-        return parse_columns("#" + text, file, "qid doc_id label", "label")
-    return parse_columns(text, file, "qid iteration doc_id label", "label")
+# The words of a line, by their number. A TREC run's tag may be absent, or be several words.
+QRELS_LAYOUTS = {4: "qid iteration doc_id label", 3: "qid doc_id label"}
+RUN_LAYOUTS = {6: "qid Q0 doc_id rank score tag", 5: "qid Q0 doc_id rank score", 3: "qid doc_id rank"}
 
 
 def read_qrels(path: PathLike) -> pd.DataFrame:
     return parse_qrels(read_text(path), path)
 
 
+def parse_qrels(text: str, file: object) -> pd.DataFrame:
+    """The qid, doc_id and label of each judgment: from TREC's four words, from three, or from a table with a header."""
+    if _has_header(text):
+        cells = parse_delimited(text.encode(), file, Hints())
+        names = with_usual_name(LABEL, cells.header) or named(["rating"], cells.header) or ["score"]
+        rows = _from_table(cells, names, "label", may_be_blank=True)
+    else:
+        rows = _from_lines(text, file, QRELS_LAYOUTS)
+    rows.refuse(np.isinf(rows.table["label"]), "the label must be finite")
+    rows.table = rows.table.dropna().drop_duplicates()  # A judgment that is merely repeated does no harm.
+    rows.refuse_repeats("doc_id", "document {doc_id!r} appears twice for query {qid!r}")
+    return rows.table
+
+
 def read_run(path: PathLike) -> pd.DataFrame:
-    return parse_columns(read_text(path), path, "qid Q0 doc_id rank score tag", "score")
+    """The qid, doc_id and score of each result: from TREC's six words, MS MARCO's three, or a table with a header."""
+    text = read_text(path)
+    if _has_header(text):
+        cells = parse_delimited(text.encode(), path, Hints())
+        value = "rank" if named(["rank"], cells.header) and not named(["score"], cells.header) else "score"
+        rows = _from_table(cells, [value], value)
+    else:
+        rows = _from_lines(text, path, RUN_LAYOUTS)
+    if "rank" in rows.table:
+        advice = "If these are scores, add the header 'qid,doc_id,score' and separate with commas or tabs"
+        ranks = rows.table["rank"]
+        rows.refuse(~(ranks % 1 == 0) | (ranks < 0), f"a rank is a whole number, not {{rank:g}}. {advice}")
+        rows.refuse_repeats("rank", f"the rank {{rank:g}} appears twice for query {{qid!r}}. {advice}")
+        rows.table["score"] = -rows.table.pop("rank")
+    rows.refuse_repeats("doc_id", "document {doc_id!r} appears twice for query {qid!r}")
+    # Some systems give -inf to the documents that they rule out. The furthest finite number ranks the same.
+    return rows.table.assign(score=np.nan_to_num(rows.table["score"]))
 
 
-def require_one_word(what: str, ids: Iterable[str], also: str = "") -> None:
-    forbidden = re.compile(rf"[\s{also}]|^$")
-    if (wrong := next(filter(forbidden.search, ids), None)) is not None:
-        raise ValueError(
-            f"the {what} {wrong!r} cannot be written: this format needs one word{also and ' with no ' + also}"
-        )
+@dataclass
+class _Rows:
+    """Columns qid, doc_id and one of numbers. `place` says where the row with a given index is in the file."""
+
+    table: pd.DataFrame
+    place: Callable[[int], str]
+
+    def refuse(self, is_wrong: pd.Series, cause: str) -> None:
+        """The first wrong row fills in `cause`."""
+        if is_wrong.any():
+            row = is_wrong.idxmax()
+            raise FormatError(f"{self.place(row)}: {cause.format(**self.table.loc[row])}")
+
+    def refuse_repeats(self, column: str, cause: str) -> None:
+        self.refuse(self.table.duplicated(["qid", column]), cause)
+
+
+def _has_header(text: str) -> bool:
+    header = find_header(text[:10_000], Hints())
+    return header is not None and bool(with_usual_name(DOCUMENT, header.names)) and header.names[0][:1] != "#"
+
+
+def _from_table(cells: Cells, names: list[str], value: str, may_be_blank: bool = False) -> _Rows:
+    """`names` are the columns that could hold the `value`."""
+    found = named(names, cells.header)
+    if len(found) != 1:
+        raise FormatError(f"{cells.place(-1)}: expected one column named {value}, among {cells.header}")
+    qid, doc_id = (cells.ids(column) for column in id_columns(cells, cells.place(-1)))
+    values = cells.numbers(found[0], cells.decimal_mark(found), dtype=None)
+    if not may_be_blank or np.isnan(values).all():
+        cells.refuse(found[0], np.isnan(values), "a number")
+    return _Rows(pd.DataFrame({"qid": qid, "doc_id": doc_id, value: values}, cells.table.index), cells.place)
+
+
+def _from_lines(text: str, file: object, layouts: dict[int, str]) -> _Rows:
+    """The first line's number of words chooses the layout."""
+    lines = _words_by_line(text)
+    first = next(lines, None)
+    if first is None:
+        raise FormatError(f"{file}: the file has no rows")
+    layout = layouts.get(len(first[1]), layouts[max(layouts)])
+    names = layout.split()
+    value = next(name for name in ("label", "score", "rank") if name in names)
+    at_doc = names.index("doc_id")
+    at_value = names.index(value)
+
+    numbers, qids, docs, values = [], [], [], []
+    for number, words in chain([first], lines):
+        if len(words) != len(names) and not (names[-1] == "tag" and _has_long_tag(words)):
+            raise FormatError.at(file, number, f"expected {len(names)} words ({layout}), not {' '.join(words)[:60]!r}")
+        try:
+            values.append(float(words[at_value]))
+        except ValueError:
+            raise FormatError.at(file, number, f"the {value} must be a number, not {words[at_value]!r}") from None
+        numbers.append(number)
+        qids.append(words[0])
+        docs.append(words[at_doc])
+    table = pd.DataFrame({"qid": qids, "doc_id": docs, value: values}, np.array(numbers))
+    rows = _Rows(table, lambda number: f"{file}, line {number}")
+    rows.refuse(table[value].isna(), f"the {value} must be a number, not NaN")
+    return rows
+
+
+def _words_by_line(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Without empty lines, comments, and BEIR's header where spaces separate its names."""
+    for number, line in enumerate(text.removesuffix("\x1a").splitlines(), 1):
+        words = line.split()
+        if words and not words[0].startswith("#") and words[0] != "query-id":
+            yield number, words
+
+
+def _has_long_tag(words: list[str]) -> bool:
+    """Extra words could also be an id with a space in it, or two lines that ran together."""
+    return len(words) > 6 and words[3].isdigit() and "Q0" not in words[5:]
+
+
+def require_one_word(what: str, ids: Iterable[str]) -> None:
+    if (wrong := next(filter(re.compile(r"\s|^$").search, ids), None)) is not None:
+        raise ValueError(f"the {what} {wrong!r} cannot be written: this format needs one word")
 
 
 def _require_trec_ids(data: RankingData) -> None:
-    require_one_word("query id", data.queries.ids, also="#")
+    require_one_word("query id", data.queries.ids)
+    if wrong := [qid for qid in data.queries.ids if qid.startswith("#")]:
+        raise ValueError(f"the query id {wrong[0]!r} cannot be written: a line that starts with # is a comment")
     require_one_word("document id", data.doc_id)
     if (twice := pd.MultiIndex.from_arrays((data.queries.codes, data.doc_id)).duplicated()).any():
         row = twice.argmax()
@@ -77,7 +154,8 @@ def _require_trec_ids(data: RankingData) -> None:
 
 def write_run(path: PathLike, data: RankingData, scores: ArrayLike, tag: str = "ltrlib") -> None:
     """Write a TREC run: the rows of `data`, ranked by `scores` within each query, under the name `tag`."""
-    scores, queries = checks.finite_column("scores", scores), data.queries
+    scores = checks.finite_column("scores", scores)
+    queries = data.queries
     checks.same_length(data=data, scores=scores)
     require_one_word("tag", [tag])
     _require_trec_ids(data)

@@ -1,5 +1,6 @@
 """Per-query tables of metrics, from arrays or from TREC files."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -78,6 +79,12 @@ def evaluate_run(
     ranked = ranked[ranked["qid"].isin(judged["qid"].unique())]
     if ranked.empty:
         raise ValueError(f"{run} and {qrels} have no query id in common")
+    if not ranked["doc_id"].isin(judged["doc_id"].unique()).any():
+        warnings.warn(
+            f"no document that {run} ranks is judged in {qrels}, so every score is 0. The run has ids such as "
+            f"{ranked['doc_id'].iloc[0]!r}, and the qrels such as {judged['doc_id'].iloc[0]!r}",
+            stacklevel=2,
+        )
     rows = ranked.reset_index().merge(judged, how="outer", on=["qid", "doc_id"]).sort_values(["qid", "index"])
     y = rows["label"].fillna(0).clip(lower=0)
     evaluator = Evaluator(y, rows["qid"], metrics, convention, rows["doc_id"], relevant, gain)

@@ -1,4 +1,5 @@
 import gzip
+import json
 import math
 import os
 import re
@@ -129,6 +130,10 @@ def test_microsofts_filled_nulls(reference):
     assert np.array_equal(ours.with_features(names).X, theirs.with_features(names).X)
 
 
+def write_json_lines(path, table):
+    path.write_text("".join(json.dumps(row) + "\n" for row in table.to_dict("records")), encoding="utf-8")
+
+
 WORDS = st.text("abé0:7-NA_", min_size=1, max_size=5)
 FLOATS = st.floats(allow_nan=False, allow_infinity=False).filter(lambda value: not is_missing_mark(value))
 
@@ -136,7 +141,7 @@ FLOATS = st.floats(allow_nan=False, allow_infinity=False).filter(lambda value: n
 @given(st.lists(st.tuples(WORDS, WORDS, st.integers(0, 9), FLOATS, FLOATS), min_size=1, max_size=8))
 @settings(max_examples=50)
 def test_every_format_reads_back_exactly(rows):
-    table = pd.DataFrame(rows, columns=["qid", "doc_id", "label", "1", "2"])
+    table = pd.DataFrame(sorted(rows), columns=["qid", "doc_id", "label", "1", "2"])
     data = ltrlib.RankingData(table[["1", "2"]], table["label"], table["qid"], table["doc_id"])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -144,6 +149,7 @@ def test_every_format_reads_back_exactly(rows):
         ltrlib.write_letor(folder / "a.txt.gz", data)
         table.to_csv(folder / "a.csv")
         table.to_csv(folder / "a.tsv.gz", sep="\t", index=False)
+        write_json_lines(folder / "a.jsonl", table)
         table.to_parquet(folder / "a.parquet")
         for source in (table, *folder.iterdir()):
             assert contents(ltrlib.load(source)) == contents(data)
@@ -170,6 +176,7 @@ def python_reading(text):
     )
 )
 @settings(max_examples=600)
+@pytest.mark.filterwarnings("ignore:.*document")
 def test_mutated_text_is_read_as_python_does_or_located(edits):
     text = CLEAN + "1 qid:22 3:1.2345678901234e-2 10:7.123456789"
     for at, cut, new in edits:

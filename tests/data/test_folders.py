@@ -1,0 +1,56 @@
+import pytest
+
+import ltrlib
+
+
+def rows(*ids, value=0):
+    return "".join(f"1 qid:{q} 1:{q + value}.5\n0 qid:{q} 1:{q + value}.25\n" for q in ids)
+
+
+def test_a_validate_file_and_subfolders_are_read(cases):
+    data = ltrlib.load(cases / "validate_file")
+    assert len(data.queries) == 10
+    assert list(data.fold_ids()[0].validation) == list(
+        ltrlib.load(cases / "validate_file/shop_validate.txt").queries.ids
+    )
+    assert len(ltrlib.load(cases / "subfolders").queries) == 6
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["rank.train", "rank.dev", "rank.test"],
+        ["Shop Training Data.txt", "shop-valid.txt", "TESTSET.TXT"],
+        ["train/data.txt", "val/data.txt", "test/data.txt"],
+    ],
+)
+def test_a_name_gives_the_role(write, tmp_path, names):
+    for qid, name in enumerate(names, 1):
+        write(name, rows(qid))
+    for other in ("README.txt", ".DS_Store", "test/_SUCCESS", "results/record.json"):
+        write(other, "")
+    assert [ids.tolist() for ids in ltrlib.load(tmp_path).fold_ids()[0]] == [["1"], ["2"], ["3"]]
+
+
+@pytest.mark.parametrize("names", [["train.txt", "test.txt"], ["S1.txt", "S2.txt", "S3.txt"]])
+@pytest.mark.parametrize("other", ["holdout.txt", "vali.txt.bz2", "more/rows.csv"])
+def test_no_file_is_passed_over_in_silence(write, tmp_path, names, other):
+    for qid, name in enumerate([*names, other]):
+        write(name, rows(qid))
+    with pytest.warns(UserWarning, match=f"were not read: {other}"):
+        ltrlib.load(tmp_path)
+
+
+def test_equal_ids_over_different_rows_are_different_queries(cases):
+    with pytest.warns(UserWarning, match="taken for different queries"):
+        data = ltrlib.load(cases / "qids_restart")
+    [fold] = data.fold_ids()
+    assert sorted([*fold.train, *fold.validation]) == [f"train-{q}" for q in range(1, 6)]
+    assert fold.test.tolist() == ["1", "2"]
+
+
+def test_equal_ids_over_the_same_rows_are_a_leak(write, tmp_path):
+    write("train.txt", rows(1, 2) + "0 qid:2 1:9\n")
+    write("test.txt", rows(1, value=50) + rows(2))
+    with pytest.raises(ltrlib.FormatError, match="query '2' is in both .* Remove it"):
+        ltrlib.load(tmp_path)
