@@ -1,6 +1,7 @@
 """The cells of a table, read as ids, text or numbers. Every error names its cell."""
 
 import re
+import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -71,6 +72,19 @@ class Cells:
         self.refuse(column, text.str.contains("[\r\n]").to_numpy(bool), "an id. Is a quote left open?")
         codes, distinct = pd.factorize(text)
         return distinct.to_numpy(object)[codes]
+
+    def warn_of_spellings(self, column: str) -> None:
+        """Values are matched exactly, so a slip in typing one makes another query or category."""
+        values = self.text(column).drop_duplicates()
+        folded = values.str.normalize("NFKC").str.lower().str.rstrip(".")
+        if (is_respelled := folded.duplicated()).any():
+            row = is_respelled.idxmax()
+            first = values[folded == folded[row]].iloc[0]
+            warnings.warn(
+                f"{self.place(row)}: column {column!r} holds {values[row]!a}, and {first!a} further up. "
+                "They count as different. If they are the same, spell them alike",
+                stacklevel=2,
+            )
 
     def holds_numbers(self, column: str) -> bool:
         """Whether at least half of the cells look like numbers. The rest are then typos, and not text."""

@@ -74,7 +74,13 @@ def parse_delimited(utf8: bytes, file: object, hints: Hints) -> Cells:
         first_line = next(iter(start.strip().splitlines()), "")
         raise no_header(file, re.split(f"[{SEPARATORS} ]", first_line), hints)
     body = _Body(utf8, header, file)
-    return Cells(body.read(), body.place, header.separator)
+    cells = Cells(body.read(), body.place, header.separator)
+    if header.separator == "\t" and b'"' in utf8:
+        # Many programs write tabs with no quoting. A text that starts with a quote then swallows the rows below.
+        for column in cells.header:
+            holds_rows = cells.table[column].str.contains(r"[\r\n].*\t", na=False).to_numpy(bool)
+            cells.refuse(column, holds_rows, "one cell, but several rows. Is a quote left open?")
+    return cells
 
 
 class _Body:

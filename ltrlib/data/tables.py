@@ -32,6 +32,8 @@ def from_cells(cells: Cells, name: str, dtype: np.dtype | None, hints: Hints) ->
         dtype = np.dtype("float32" if is_float32 else "float64")
     limits.check_matrix(name, len(cells), len(schema.feature_names), dtype.itemsize)
 
+    for typed_in in (*having[QUERY], *named(schema.names(CATEGORY), cells.header)):
+        cells.warn_of_spellings(typed_in)
     qid = query_ids(cells, having[QUERY])
     doc_id = cells.ids(having[DOCUMENT][0]) if having[DOCUMENT] else None
     decimal = hints.decimal or cells.decimal_mark([*numeric.values(), *having[LABEL]], schema.decimal)

@@ -75,6 +75,13 @@ def test_invisible_marks_change_nothing(write, clean):
         assert contents(ltrlib.load(write("a.txt", raw))) == expected
 
 
+@pytest.mark.parametrize("other", ["Café", "cafe\u0301", "café."])
+@pytest.mark.parametrize("rows", ["café,1,x\n{},0,x\n", "1,1,café\n2,0,café\n2,0,{}\n"], ids=["query", "category"])
+def test_two_spellings_of_a_value_get_a_warning(write, rows, other):
+    with pytest.warns(UserWarning, match="line [34]: .* They count as different"):
+        ltrlib.load(write("a.csv", "query,label,brand\n" + rows.format(other)))
+
+
 def test_files_joined_with_cat(cases, write):
     for file in ("bom_inside.csv", "bom_every_line.txt"):
         assert ltrlib.load(cases / file).qid.tolist() == ["1", "1"]
@@ -172,6 +179,12 @@ def test_json_lines(write):
     for cause, line in {"damaged": "{", "one JSON object": "[]", "nested too deeply": "[" * 100_000}.items():
         with pytest.raises(ltrlib.FormatError, match=f"line 3: .*{cause}"):
             ltrlib.load(write("a.jsonl", f"{lines[0]}\n\n{line}"))
+
+
+def test_a_stray_quote_does_not_swallow_rows(write):
+    text = 'qid\tlabel\tf\ttitle\n1\t1\t2\t"Big sale\n1\t0\t3\tA 12" pan\n1\t0\t4\tPot\n'
+    with pytest.raises(ltrlib.FormatError, match="line 2: column 'title' .* Is a quote left open"):
+        ltrlib.load(write("a.tsv", text))
 
 
 def test_a_header_cell_with_a_line_break(write):
