@@ -79,7 +79,8 @@ def check_replaceable(folder: Path, names: Iterable[str]) -> None:
 def save(folder: Path, files: Mapping[str, bytes], record: dict) -> None:
     """Replace the results in a folder, once all the new files are written. The user's files stay."""
     check_replaceable(folder, [*files, RECORD])
-    outdated = own_files(folder) - {*files, RECORD}
+    # An executed notebook stays, since it may be the very one that is saving now.
+    outdated = {name for name in own_files(folder) if not name.endswith(".ipynb")} - {*files, RECORD}
     # Jupyter rewrites a notebook that is merely opened, so the executed copy has no hash.
     hashes = {name: _hash(files[name]) for name in sorted(files) if not name.endswith(".ipynb")}
     record = record | {"files": sorted(files), "sha256": hashes}

@@ -208,6 +208,12 @@ def test_a_live_notebook_replaces_no_file_of_the_users(write):
     assert snapshot("mine") == {Path("scores.csv"): b"mine"}
 
 
+def test_a_live_notebook_removes_its_old_results_but_no_notebook():
+    results.publish(Path("o/a"), {"a.ipynb": b"{}", "old.csv": b"old"}, record())
+    Page("a", {"out": "o/a"}).finish()
+    assert sorted(map(str, snapshot("o/a"))) == ["a.ipynb", "record.json"]
+
+
 def test_a_record_cannot_claim_files_outside_its_folder(write):
     mine = write("mine.txt", "mine")
     write("o/a/record.json", json.dumps(record(files=["../../mine.txt", str(mine)])))
