@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -71,7 +72,7 @@ class Cells:
         text = self.text(column)
         self.refuse(column, text.str.contains("[\r\n]").to_numpy(bool), "an id. Is a quote left open?")
         codes, distinct = pd.factorize(text)
-        return distinct.to_numpy(object)[codes]
+        return without_point_zero(distinct.to_numpy(object))[codes]
 
     def warn_of_spellings(self, column: str) -> None:
         """Values are matched exactly, so a slip in typing one makes another query or category."""
@@ -165,6 +166,13 @@ def as_text(values: pd.Series) -> pd.Series:
     if pd.api.types.is_float_dtype(values):
         return values.astype("string[pyarrow]").str.removesuffix(".0").fillna("")
     return values.astype("string[pyarrow]").fillna("").str.strip()
+
+
+def without_point_zero(ids: Any) -> Any:
+    """Ids that are all such as "7.0" are whole numbers, which some program held as floats before it wrote them."""
+    if all(re.fullmatch(r"\d+\.0", text) for text in ids):
+        return np.array([text.removesuffix(".0") for text in ids], dtype=object)
+    return ids
 
 
 def _is_blank(values: pd.Series) -> np.ndarray:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ltrlib.core import checks
 from ltrlib.core.files import FormatError, PathLike, read_text, write_text
 from ltrlib.core.queries import sort_within
-from ltrlib.data.cells import Cells
+from ltrlib.data.cells import Cells, without_point_zero
 from ltrlib.data.delimited import find_header, parse_delimited
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.roles import Hints, id_columns, named, with_usual_name
@@ -118,7 +118,8 @@ def _from_lines(text: str, file: object, layouts: dict[int, str]) -> _Rows:
         numbers.append(number)
         qids.append(words[0])
         docs.append(words[at_doc])
-    table = pd.DataFrame({"qid": qids, "doc_id": docs, value: values}, np.array(numbers))
+    columns = {"qid": without_point_zero(qids), "doc_id": without_point_zero(docs), value: values}
+    table = pd.DataFrame(columns, np.array(numbers))
     rows = _Rows(table, lambda number: f"{file}, line {number}")
     rows.refuse(table[value].isna(), f"the {value} must be a number, not NaN")
     return rows

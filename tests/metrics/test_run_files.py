@@ -17,6 +17,8 @@ def test_forms_of_runs_and_qrels(cases, qrels, run):
     "qrels",
     [
         "7\ta\t1\n8\tc\t1",
+        "7.0 0 a 1.0\n8.0 0 c 1.0",
+        "qid,doc_id,label\n7.0,a,1.0\n8.0,c,1.0",
         "query-id\tcorpus-id\tscore\n7\ta\t1\n8\tc\t1",
         "query-id corpus-id score\n7 a 1\n8 c 1",
         "7\xa0 0 a\xa0 1\n8 0 c 1",
