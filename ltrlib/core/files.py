@@ -28,14 +28,17 @@ class FormatError(ValueError):
 
 
 @contextmanager
-def parsing(file: object) -> Iterator[None]:
-    """Turn a JSON or YAML parser's failure into a FormatError that names the file."""
+def parsing(file: object, line: int | None = None) -> Iterator[None]:
+    """Turn a JSON or YAML parser's failure into a FormatError. Give `line` where only one line is parsed."""
     try:
         yield
     except RecursionError:
-        raise FormatError(f"{file}: its brackets are nested too deeply to be read") from None
-    except (json.JSONDecodeError, UnicodeDecodeError, yaml.YAMLError) as error:
-        raise FormatError(f"{file}: it is damaged, or not in the expected format ({error})") from None
+        place = f"{file}, line {line}" if line else file
+        raise FormatError(f"{place}: its brackets are nested too deeply to be read") from None
+    except json.JSONDecodeError as error:
+        raise FormatError.at(file, line or error.lineno, f"this is damaged, or is not JSON ({error.msg})") from None
+    except yaml.YAMLError as error:
+        raise FormatError(f"{file}: {error}") from None
 
 
 def extension(path: Path) -> str:

@@ -76,7 +76,7 @@ def read_json_lines(path: Path) -> Cells:
     for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
         if not line.strip():
             continue
-        with parsing(f"{path}, line {number}"):
+        with parsing(path, number):
             row = json.loads(line)
             if not isinstance(row, dict):
                 raise FormatError.at(path, number, f"expected one JSON object on each line, not {line[:60]!r}")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ltrlib.core.files import FormatError, read_text, write_text
+from ltrlib.core.files import FormatError, parsing, read_text, write_text
 from ltrlib.data.schema import Schema
 from ltrlib.models.scaling import Scaling
 from ltrlib.models.scorers import Linear, Network, Scorer
@@ -28,10 +28,8 @@ def write(path: Path, model: dict[str, Any]) -> None:
 
 def read(path: Path) -> dict[str, Any]:
     """A file's model, in the current version's form."""
-    try:
+    with parsing(path):
         contents = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise FormatError.at(path, error.lineno, f"the model file is damaged, or is not JSON ({error.msg})") from None
     if not isinstance(contents, dict) or contents.get("format") != FORMAT:
         raise FormatError(f"{path}: this is not an ltrlib model")
     version = contents.get("version")

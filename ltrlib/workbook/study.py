@@ -44,7 +44,7 @@ def find_notebook(name: str) -> Path:
 
 def cells_of(notebook: Path) -> list[dict[str, Any]]:
     with parsing(notebook):
-        contents = json.loads(notebook.read_bytes())
+        contents = json.loads(read_text(notebook))
     if not isinstance(contents, dict) or "cells" not in contents:
         raise FormatError(f"{notebook}: this is not a notebook, since it has no cells")
     return contents["cells"]

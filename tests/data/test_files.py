@@ -128,6 +128,7 @@ def test_unjudged_rows_are_left_out_only_if_asked_and_never_when_scored(cases, f
     judged = ltrlib.load(cases / file, **options, drop_unjudged=True)
     assert judged.y.tolist() == labels
     assert len(ltrlib.load(cases / file, **options, drop_unjudged=True, labelled=False)) == 3
+    assert len(ltrlib.train(ltrlib.RankCosine(), judged, tune=False).predict(cases / file)) == 3
 
 
 def test_dropping_rows_keeps_the_numbers_of_the_others(write):

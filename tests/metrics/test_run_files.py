@@ -55,3 +55,19 @@ def test_a_run_that_could_be_misread_is_refused(cases, write, run, cause):
 def test_a_run_with_other_document_ids_scores_0_with_a_warning(cases):
     with pytest.warns(UserWarning, match="no document that .* ranks is judged .* such as '1', .* such as 'a'"):
         assert average_precision(cases / "runs/qrels.txt", cases / "runs/other_doc_ids.txt") == [0, 0]
+
+
+def test_mslr_counts_labels_from_2_as_relevant(write, tmp_path):
+    """Microsoft's script for MSLR does so for MAP and P@k. NDCG still gains from a label of 1."""
+    labels = [1, 4, 0, 2]
+    data = ltrlib.load(write("a.txt", "".join(f"{y} qid:1 1:{-rank}\n" for rank, y in enumerate(labels))))
+    metrics = ["map", "p@2", "ndcg@1"]
+    expected = [(1 / 2 + 2 / 4) / 2, 1 / 2, 1 / 15]
+    table = ltrlib.evaluate(data.y, data.X[:, 0], data.qid, metrics, "letor", relevant=2)
+    assert table.iloc[0].to_list() == pytest.approx(expected)
+
+    qrels = tmp_path / "qrels"
+    run = tmp_path / "run"
+    ltrlib.write_qrels(qrels, data)
+    ltrlib.write_run(run, data, data.X[:, 0])
+    assert ltrlib.evaluate_run(qrels, run, metrics, "letor", relevant=2).iloc[0].to_list() == pytest.approx(expected)

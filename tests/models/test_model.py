@@ -57,6 +57,7 @@ def test_an_early_round_scores_the_same_in_a_new_process(tmp_path):
     [
         (lambda text: text[:200], "line .*damaged"),
         (lambda text: "", "damaged"),
+        (lambda text: "[" * 100_000 + "]" * 100_000, "nested too deeply"),
         (lambda text: "[]", "not an ltrlib model"),
         (lambda text: text.replace('"version": 1', '"version": 3'), "version 3 is newer"),
         (lambda text: text.replace('"a"', '"z"'), "checksum"),
