@@ -72,4 +72,4 @@ def test_each_worker_gets_the_data_once(cluster, tmp_path):
 
     cluster.wait_for_workers(2)
     pids = set(parallel.run_jobs(slow_pid, Counted(), range(48), cluster.scheduler_address, 0))
-    assert [(tmp_path / str(pid)).read_text() for pid in pids] == ["x", "x"]
+    assert [(tmp_path / str(pid)).read_text(encoding="utf-8") for pid in pids] == ["x", "x"]

@@ -134,7 +134,7 @@ def test_letor_matches_microsoft(real, reference):
     metrics = [*(f"p@{n}" for n in range(1, 17)), "map", *(f"ndcg@{n}" for n in range(1, 17))]
     for fold, (_, _, test) in enumerate(real("ohsumed").folds(), 1):
         scores = np.loadtxt(next(reference.glob(f"ohsumed_ranksvm/{fold}_Prediction*")))
-        words = (reference / f"ohsumed_ranksvm/{fold}_Perf.txt").read_text().replace(":", " ").split()
+        words = (reference / f"ohsumed_ranksvm/{fold}_Perf.txt").read_text(encoding="utf-8").replace(":", " ").split()
         ours = ltrlib.evaluate(test.y, scores, test.qid, metrics, "letor").mean()
         assert ours.to_numpy() == approx([float(word) for word in words if word[0].isdigit()], abs=1e-12)
 
@@ -152,7 +152,10 @@ TREC_NAMES = {
 def test_evaluate_run_matches_nist(reference):
     folder = reference / "trec_eval"
     ours = ltrlib.evaluate_run(folder / "qrels.test", folder / "results.test", list(TREC_NAMES))
-    theirs = {tuple(words[:2]): words[2] for words in map(str.split, (folder / "out.test.aq").read_text().splitlines())}
+    theirs = {
+        tuple(words[:2]): words[2]
+        for words in map(str.split, (folder / "out.test.aq").read_text(encoding="utf-8").splitlines())
+    }
     assert ours.shape == (3, 6)
     for (qid, metric), value in ours.stack().items():
         assert f"{value:.4f}" == theirs[TREC_NAMES[metric], qid]
@@ -162,7 +165,7 @@ def test_our_run_files_score_the_same_in_pytrec_eval(small, tmp_path):
     scores = small.X[:, 0].round(1)
     ltrlib.write_run(tmp_path / "run", small, scores)
     ltrlib.write_qrels(tmp_path / "qrels", small)
-    qrels, run = ((tmp_path / name).read_text().splitlines() for name in ("qrels", "run"))
+    qrels, run = ((tmp_path / name).read_text(encoding="utf-8").splitlines() for name in ("qrels", "run"))
     evaluator = pytrec_eval.RelevanceEvaluator(pytrec_eval.parse_qrel(qrels), set(TREC_NAMES.values()))
     theirs = pd.DataFrame(evaluator.evaluate(pytrec_eval.parse_run(run))).T[list(TREC_NAMES.values())]
     from_files = ltrlib.evaluate_run(tmp_path / "qrels", tmp_path / "run", list(TREC_NAMES))

@@ -26,7 +26,7 @@ def test_save_and_load(name, small, tmp_path):
     again = ltrlib.load_model(tmp_path / "m.json")
     assert (again.predict(small) == model.predict(small)).all() and again.chosen == model.chosen
     again.save(tmp_path / "again.json")
-    assert (tmp_path / "again.json").read_text() == (tmp_path / "m.json").read_text()
+    assert (tmp_path / "again.json").read_text(encoding="utf-8") == (tmp_path / "m.json").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", [path.stem for path in sorted(STORED.glob("*.json"))])
@@ -65,7 +65,7 @@ def test_an_early_round_scores_the_same_in_a_new_process(tmp_path):
 )
 def test_damaged_files(write, damage, cause):
     with pytest.raises(ltrlib.FormatError, match=cause):
-        ltrlib.load_model(write("m.json", damage((STORED / "RankSVM.json").read_text())))
+        ltrlib.load_model(write("m.json", damage((STORED / "RankSVM.json").read_text(encoding="utf-8"))))
 
 
 def test_a_failed_save_keeps_the_old_file(write, monkeypatch):
@@ -76,7 +76,7 @@ def test_a_failed_save_keeps_the_old_file(write, monkeypatch):
     monkeypatch.setattr("os.fsync", disk_full)
     with pytest.raises(OSError, match="disk full"):
         model.save(path)
-    assert path.read_text() == "old" and list(path.parent.iterdir()) == [path]
+    assert path.read_text(encoding="utf-8") == "old" and list(path.parent.iterdir()) == [path]
 
 
 def test_no_source_data_is_saved(small, tmp_path):
