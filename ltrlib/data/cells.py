@@ -45,6 +45,7 @@ class Cells:
         self.table = table.iloc[:, named].set_axis(self.header, axis=1)
         self.place = place
         self.separator = separator
+        self._texts: dict[str, pd.Series] = {}
         self._plain: dict[str, np.ndarray | None] = {}
 
     def __len__(self) -> int:
@@ -62,16 +63,17 @@ class Cells:
         return len(pd.DataFrame({column: self.text(column) for column in columns}).drop_duplicates())
 
     def text(self, column: str) -> pd.Series:
-        return as_text(self.table[column])
+        if column not in self._texts:
+            self._texts[column] = as_text(self.table[column])
+        return self._texts[column]
 
     def ids(self, column: str) -> np.ndarray:
         values = self.table[column]
-        self.refuse(column, _is_blank(values), "an id")
         if pd.api.types.is_float_dtype(values):
             self.refuse(column, (values.abs() >= 2**53).to_numpy(), "an exact id. Store ids as text or integers")
-        text = self.text(column)
-        self.refuse(column, text.str.contains("[\r\n]").to_numpy(bool), "an id. Is a quote left open?")
-        codes, distinct = pd.factorize(text)
+        codes, distinct = pd.factorize(self.text(column))
+        self.refuse(column, np.asarray(distinct == "", bool)[codes], "an id")
+        self.refuse(column, np.asarray(distinct.str.contains("[\r\n]"), bool)[codes], "an id. Is a quote left open?")
         return without_point_zero(distinct.to_numpy(object))[codes]
 
     def warn_of_spellings(self, column: str) -> None:

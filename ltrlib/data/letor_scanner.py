@@ -24,9 +24,12 @@ def count_rows(text: np.ndarray) -> int:
     """How many lines are not empty."""
     count = 0
     for start in range(0, len(text) - 1, 256):
-        part, few = text[start : start + 257], np.uint8(0)  # Counting in bytes fills the vector registers.
+        # Counting in bytes fills the vector registers.
+        part = text[start : start + 257]
+        few = np.uint8(0)
         for i in range(len(part) - 1):
-            here, after = part[i], part[i + 1]
+            here = part[i]
+            after = part[i + 1]
             few = np.uint8(few + np.uint8((here != LF) & (here != CR) & ((after == LF) | (after == CR))))
         count += few
     return count
@@ -56,18 +59,23 @@ def _to_float(digits: int, exponent: int) -> float:
     if not -22 <= exponent <= 0:
         return np.nan
     # Divide, then correct by the remainder, which Dekker's product gives exactly.
-    power, rounded = POWERS[-exponent], float(digits)
+    power = POWERS[-exponent]
+    rounded = float(digits)
     quotient = rounded / power
-    (a, b), (c, d), product = _halves(quotient), _halves(power), quotient * power
+    a, b = _halves(quotient)
+    c, d = _halves(power)
+    product = quotient * power
     remainder = (rounded - product) - (a * c - product + a * d + b * c + b * d) + (digits - np.int64(rounded))
-    below, above = quotient + remainder / power * (1 - 1e-9), quotient + remainder / power * (1 + 1e-9)
+    below = quotient + remainder / power * (1 - 1e-9)
+    above = quotient + remainder / power * (1 + 1e-9)
     return below if below == above else np.nan
 
 
 @kernel
 def _leading_digits(text: np.ndarray, at: np.uint64) -> tuple[np.uint64, np.int64]:
     """How many of the next eight bytes are digits, and their value, in one word and with no branch."""
-    u, word = np.uint64, np.uint64(0)
+    u = np.uint64
+    word = np.uint64(0)
     for i in range(8):
         word |= u(text[at + u(i)]) << u(8 * i)
     word ^= u(0x3030303030303030)  # Digits become 0 to 9.
@@ -82,10 +90,13 @@ def _leading_digits(text: np.ndarray, at: np.uint64) -> tuple[np.uint64, np.int6
 @kernel
 def _number(text: np.ndarray, at: np.uint64) -> tuple[float, np.uint64]:
     """A plain number and where it ends, or NaN and a position within its token."""
-    negative, start = text[at] == MINUS, at
+    negative = text[at] == MINUS
+    start = at
     while at == start and (text[at] == MINUS or text[at] == PLUS):  # An `if` would make later loads wait.
         at += ONE
-    first, digits, exponent = at, 0, 0
+    first = at
+    digits = 0
+    exponent = 0
     while _is_digit(text[at]):
         digits = digits * 10 + (text[at] - ZERO)
         at += ONE
@@ -96,7 +107,8 @@ def _number(text: np.ndarray, at: np.uint64) -> tuple[float, np.uint64]:
         first = at
         if at + EIGHT <= np.uint64(len(text)) and n_digits < 10:
             count, value_of_run = _leading_digits(text, at)
-            at, digits = at + count, digits * WHOLE_POWERS[count] + value_of_run
+            at += count
+            digits = digits * WHOLE_POWERS[count] + value_of_run
         while _is_digit(text[at]):
             fits &= digits < 9 * 10**17
             digits = digits * 10 + (text[at] - ZERO)
@@ -107,7 +119,8 @@ def _number(text: np.ndarray, at: np.uint64) -> tuple[float, np.uint64]:
         if text[at] | CASE_BIT == LOWER_E:
             sign = -1 if text[at + ONE] == MINUS else 1
             at += TWO if text[at + ONE] == MINUS or text[at + ONE] == PLUS else ONE
-            first, power = at, 0
+            first = at
+            power = 0
             while _is_digit(text[at]) and power < 1000:
                 power = power * 10 + (text[at] - ZERO)
                 at += ONE
@@ -123,9 +136,11 @@ def _features(
     text: np.ndarray, at: np.uint64, row: int, values: np.ndarray, last_row_of: np.ndarray
 ) -> tuple[int, np.uint64, np.uint64, int, int]:
     """Read a run of id:value tokens. Return why it ended, that token, its value's start, its id, and the top id."""
-    too_large, top = np.uint64(len(last_row_of)), -1
+    too_large = np.uint64(len(last_row_of))
+    top = -1
     while True:
-        token, column = at, np.uint64(0)
+        token = at
+        column = np.uint64(0)
         while _is_digit(text[at]):
             column = min(column * np.uint64(10) + np.uint64(text[at] - ZERO), too_large)
             at += ONE
@@ -133,7 +148,8 @@ def _features(
             return OTHER, token, token, LABEL_COLUMN, top
         if column == too_large or last_row_of[column] == row:
             return ID_TOO_LARGE if column == too_large else REPEATED_ID, token, token, 0, top
-        last_row_of[column], top = row, max(top, np.int64(column))
+        last_row_of[column] = row
+        top = max(top, np.int64(column))
         value, end = _number(text, at + ONE)
         if not abs(value) < 1e38:  # Also what float32 might not hold.
             return HARD, token, at + ONE, np.int64(column), top
@@ -177,7 +193,12 @@ def scan(
     `last_row_of` has a place for each allowed id.
     Returns a status, the rows, lines, hard values and comment bytes so far, the largest id, and a position.
     """
-    at, row, line, n_hard, n_comment, top_id = np.uint64(0), 0, 0, 0, 0, -1
+    at = np.uint64(0)
+    row = 0
+    line = 0
+    n_hard = 0
+    n_comment = 0
+    top_id = -1
     last_qid = last_qid_end = np.uint64(0)
     while at < np.uint64(len(text)):
         in_row = False
@@ -186,11 +207,17 @@ def scan(
                 at += ONE
             if _ends_token(text[at]):
                 break
-            is_first, in_row, start = not in_row, True, at
+            is_first = not in_row
+            in_row = True
+            start = at
             if is_first:
-                lines[row, LINE], lines[row, QID], lines[row, QID_END], lines[row, HAS_LABEL] = line, -1, 0, 0
+                lines[row, LINE] = line
+                lines[row, QID] = -1
+                lines[row, QID_END] = 0
+                lines[row, HAS_LABEL] = 0
             if _is_qid(text, at):
-                name, at = at + TWO + TWO, _token_end(text, at)
+                name = at + TWO + TWO
+                at = _token_end(text, at)
                 if at == name or lines[row, QID] >= 0:
                     return BAD_QID, row, line, 0, 0, 0, np.int64(start)
                 if not is_first and not lines[row, HAS_LABEL]:  # What looked like a feature was label:weight.
@@ -198,17 +225,22 @@ def scan(
                 same = at - name == last_qid_end - last_qid
                 for i in range(at - name):
                     same &= text[name + i] == text[last_qid + i]
-                lines[row, QID], lines[row, QID_END] = np.int64(name), 0 if same else np.int64(at)
-                last_qid, last_qid_end = name, at
+                lines[row, QID] = np.int64(name)
+                lines[row, QID_END] = 0 if same else np.int64(at)
+                last_qid = name
+                last_qid_end = at
                 continue
             status, token, at, column, top = _features(text, at, row, X[row], last_row_of)
             top_id = max(top_id, top)
             if status == OTHER and at == start:  # Only a label may be neither a query id nor a feature.
-                y[row], lines[row, HAS_LABEL] = _number(text, at)[0], 1
+                y[row] = _number(text, at)[0]
+                lines[row, HAS_LABEL] = 1
                 status = BAD_NAME if not is_first else OTHER if abs(y[row]) < 1e38 else HARD
                 at = _token_end(text, at) if status == OTHER else at
             if status == HARD:
-                hard[n_hard, 0], hard[n_hard, 1], hard[n_hard, 2] = row, column, at
+                hard[n_hard, 0] = row
+                hard[n_hard, 1] = column
+                hard[n_hard, 2] = at
                 hard[n_hard, 3] = at = _token_end(text, at)
                 n_hard += 1
             elif status != OTHER:
@@ -222,7 +254,8 @@ def scan(
             at += ONE
         if in_row:
             comments[n_comment] = LF
-            n_comment, row = n_comment + 1, row + 1
+            n_comment += 1
+            row += 1
         at += TWO if text[at] == CR and text[at + ONE] == LF else ONE
         line += 1
     return DONE, row, line, n_hard, n_comment, top_id, 0

@@ -107,7 +107,10 @@ def _from_lines(text: str, file: object, layouts: dict[int, str]) -> _Rows:
     at_doc = names.index("doc_id")
     at_value = names.index(value)
 
-    numbers, qids, docs, values = [], [], [], []
+    numbers = []
+    qids = []
+    docs = []
+    values = []
     for number, words in chain([first], lines):
         if len(words) != len(names) and not (names[-1] == "tag" and _has_long_tag(words)):
             raise FormatError.at(file, number, f"expected {len(names)} words ({layout}), not {' '.join(words)[:60]!r}")

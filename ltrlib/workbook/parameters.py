@@ -31,7 +31,8 @@ def declared(cell: str) -> dict[str, Parameter]:
 
 
 def unknown(kind: str, name: str, known: Collection[str]) -> ValueError:
-    guess = "".join(f" Did you mean {close!r}?" for close in difflib.get_close_matches(name, known, 1))
+    close = difflib.get_close_matches(name, known, 1)
+    guess = f" Did you mean {close[0]!r}?" if close else ""
     return ValueError(f"unknown {kind} {name!r}.{guess} The choices are {', '.join(known)}")
 
 
