@@ -131,8 +131,10 @@ def _join(parts: dict[str, RankingData], name: str) -> tuple[RankingData, dict[s
         features.sort(key=int)
     limits.check_matrix(name, sum(map(len, parts.values())), len(features), first.X.itemsize)
     parts = _with_distinct_ids({key: part.with_features(features) for key, part in parts.items()}, name)
-    columns = ((part.X, part.labels, part.qid, part.doc_id) for part in parts.values())
-    X, y, qid, doc_id = map(np.concatenate, zip(*columns, strict=True))
+    columns = ((part.X, part.qid, part.doc_id) for part in parts.values())
+    X, qid, doc_id = map(np.concatenate, zip(*columns, strict=True))
+    labels = [part.y for part in parts.values() if part.y is not None]
+    y = np.concatenate(labels) if len(labels) == len(parts) else None
     text = None if first.text is None else pd.concat([part.text for part in parts.values()], join="inner")
     data = RankingData(X, y, qid, doc_id, features, name, sparse=sparse, read_as=first.read_as, text=text)
     return data, {key: part.queries.ids for key, part in parts.items()}

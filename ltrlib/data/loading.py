@@ -152,6 +152,8 @@ def _read_path(path: Path, dtype: np.dtype | None, hints: Hints) -> RankingData:
     def read_like_the_first(file: Path) -> RankingData:
         nonlocal hints
         data = read_file(file, dtype, hints, group_prefix=f"{file.name}-")
+        if hints.labelled and data.y is None:
+            raise FormatError(f"{file} has no labels. For a table, name their column with label=")
         if hints.schema is None and data.read_as.columns:
             hints = hints._replace(schema=data.read_as)
         return data

@@ -54,3 +54,13 @@ def test_equal_ids_over_the_same_rows_are_a_leak(write, tmp_path):
     write("test.txt", rows(1, value=50) + rows(2))
     with pytest.raises(ltrlib.FormatError, match="query '2' is in both .* Remove it"):
         ltrlib.load(tmp_path)
+
+
+def test_a_folder_with_unjudged_rows_is_scored_whole(write, tmp_path):
+    write("train.txt", rows(1, 2) + "-1 qid:2 1:9\n")
+    write("test.txt", rows(3))
+    assert len(ltrlib.load(tmp_path, drop_unjudged=True)) == 6
+    assert len(ltrlib.load(tmp_path, labelled=False)) == 7
+    write("test.txt", "qid:3 1:1\n")
+    with pytest.raises(ltrlib.FormatError, match="test.txt has no labels"):
+        ltrlib.load(tmp_path, drop_unjudged=True)
