@@ -113,6 +113,16 @@ def test_your_data_in_one_command_whatever_kernels_there_are(write, small, monke
     assert read_csv("o/11_your_data/scores.csv")["score"].to_numpy() == pytest.approx(scores)
 
 
+def test_your_data_learns_without_unjudged_rows_and_still_scores_them(small):
+    table = pd.DataFrame(small.X, columns=list("abcde")).assign(qid=small.qid, label=small.y)
+    table.loc[::10, "label"] = None
+    table.to_excel("judged.xlsx", index=False)
+    assert main(["run", "11", "-p", "data", "judged.xlsx", "-p", "drop_unjudged", "true", "--out", "o"]) == 0
+    facts = read_csv("o/11_your_data/data.csv").set_index("fact")["value"]
+    assert facts["rows"] == str(table["label"].count())
+    assert len(read_csv("o/11_your_data/scores.csv")) == len(table)
+
+
 def test_nothing_of_the_users_is_overwritten(write, capsys):
     write("README.md", "mine")
     assert main(["run", "01", "--out", "."]) == 1 and Path("README.md").read_text(encoding="utf-8") == "mine"
