@@ -91,7 +91,7 @@ def test_the_loss_curve_is_the_loss_of_the_scores(shop, ranker):
         scores = ranker.after(n_rounds).predict(shop.X)
         expected = np.mean([loss(shop.y[rows], scores[rows])[0] for rows in lists])
         assert ranker.loss_curve_[n_rounds - 1] == approx(expected)
-    assert ranker.loss_curve_[-1] < 0.95 * ranker.loss_curve_[0]
+    assert ranker.loss_curve_[-1] < ranker.loss_curve_[0] - 0.01
 
 
 def test_a_linear_model_reaches_the_optimum_of_a_users_loss(small):
