@@ -155,7 +155,7 @@ def sweep(
     seed: int = 0,
     workers: Workers = None,
     *,
-    scaling: str | None = None,
+    scaling: str | Mapping[str, str] | None = None,
     relevant: float | None = None,
     gain: str | None = None,
 ) -> Sweep:

@@ -131,7 +131,7 @@ def compare(
     seed: int = 0,
     workers: Workers = None,
     *,
-    scaling: str | None = None,
+    scaling: str | Mapping[str, str] | None = None,
     grids: Mapping[str, Grid] | None = None,
     relevant: float | None = None,
     gain: str | None = None,
@@ -156,6 +156,7 @@ def compare(
     scaling
         "query" scales each feature within each query, "global" by constants from the training rows, and "both"
         gives both copies. If unset, linear rankers and RankBoost get "query", and all others "both".
+        A mapping gives some systems their own.
     grids
         By system, more settings to tune, such as `{"LightGBM": {"num_leaves": [7, 31]}}`.
     """

@@ -38,14 +38,17 @@ class Experiment:
         self,
         systems: Mapping[str, Any],
         data: Any,
-        scaling: str | None = None,
+        scaling: str | Mapping[str, str] | None = None,
         grids: Mapping[str, Grid] | None = None,
     ) -> None:
         if not isinstance(systems, Mapping) or not systems:
             raise ValueError("systems must map names to rankers, such as {'RankSVM': ltrlib.RankSVM()}")
         rankers = {name: as_ranker(name, system) for name, system in systems.items()}
         grids = {checks.one_of("a name in grids", name, systems): grid for name, grid in (grids or {}).items()}
-        checks.one_of("scaling", scaling, (None, *SCALINGS))
+        scalings = scaling if isinstance(scaling, Mapping) else dict.fromkeys(systems, scaling)
+        for name, kind in scalings.items():
+            checks.one_of("a name in scaling", name, systems)
+            checks.one_of("scaling", kind, (None, *SCALINGS))
         self.data = load(data)
         require_finite(self.data.X, allow_missing=True)
         warn_of_label_features(self.data)
@@ -56,7 +59,7 @@ class Experiment:
 
         self.systems = {}
         for name, ranker in rankers.items():
-            kind = scaling or ranker.default_scaling()
+            kind = scalings.get(name) or ranker.default_scaling()
             given = ranker.sources()
             sources: Settings = {}
             for parameter, value in given.items():
