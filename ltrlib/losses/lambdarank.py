@@ -11,12 +11,15 @@ from ltrlib.losses.base import BoundLoss, Derivatives, Loss
 
 # A pair counts only if one of its rows is ranked this high.
 DEPTH = 30
+# The logistic's steepness. It sets the scale of the scores, and so how much a linear start counts.
+SIGMA = 3.0
 
 
 class LambdaRank(Loss):
-    """For a pair in which i is preferred, λ = |ΔNDCG| / (1 + exp(s_i - s_j)) raises s_i and lowers s_j (Burges, 2010).
+    """For a pair in which i is preferred, λ = σ |ΔNDCG| / (1 + exp(σ(s_i - s_j))) raises s_i and lowers s_j.
 
-    As in LightGBM, a query whose λs add up to S is scaled by log2(1 + S) / S, so that no query dominates.
+    That is from Burges (2010). As in LightGBM, a query whose λ/σ add up to S is scaled by log2(1 + S) / S,
+    so that no query dominates.
     The λs are the gradient of no function, so the value is 1 - NDCG@30, and `check_gradient` does not apply.
     """
 
@@ -32,10 +35,11 @@ class LambdaRank(Loss):
         gains /= np.repeat(np.where(ideal > 0, ideal, 1), sizes)
 
         def derivatives(scores: np.ndarray) -> Derivatives:
+            steep = SIGMA * scores
             ranking = sort_within(-scores, positions, starts)
             gradient, curvature = np.empty((2, len(y)))
-            loss, gradient[ranking], curvature[ranking] = _lambdas(gains[ranking], scores[ranking], starts, discounts)
-            return Derivatives(loss, gradient, curvature)
+            loss, gradient[ranking], curvature[ranking] = _lambdas(gains[ranking], steep[ranking], starts, discounts)
+            return Derivatives(loss, SIGMA * gradient, SIGMA**2 * curvature)
 
         return derivatives
 

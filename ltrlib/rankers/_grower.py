@@ -1,6 +1,6 @@
 """LightGBM grows one tree at a time from our gradients, and we read the trees back as our own scorer."""
 
-import re
+from collections import defaultdict
 
 import numpy as np
 
@@ -73,9 +73,13 @@ class Grower:
 
 def _parse(text: str) -> Trees:
     """LightGBM lists a tree's splits and its leaves apart. We number the leaves after the splits."""
+    lines = defaultdict(list)
+    for line in text.partition("end of trees")[0].splitlines():
+        name, _, values = line.partition("=")
+        lines[name].append(values)
 
     def field(name: str) -> np.ndarray:
-        return np.array(" ".join(re.findall(rf"(?m)^{name}=(.*)$", text)).split(), dtype=np.float64)
+        return np.array(" ".join(lines[name]).split(), dtype=np.float64)
 
     n_splits = field("num_leaves").astype(np.int64) - 1
     is_split = np.concatenate([np.arange(2 * n + 1) < n for n in n_splits])

@@ -6,6 +6,7 @@ import numpy as np
 
 from ltrlib.core import checks
 from ltrlib.core.compute import progress
+from ltrlib.core.queries import Queries
 from ltrlib.losses.base import Loss, LossFunction, as_loss
 from ltrlib.losses.lambdarank import LambdaRank
 from ltrlib.losses.query_level import Cosine
@@ -16,9 +17,10 @@ from ltrlib.rankers.base import Rows, Settings, Validate
 from ltrlib.rankers.iterative import IterativeRanker
 from ltrlib.rankers.lists import Lists
 
-ROUNDS_TO_TRY = (100, 150, 200, 300, 400, 600, 800, 1200, 1600, 2400, 3200)
-# Tuning stops once this many of those in a row have not raised the validation metric.
+ROUNDS_TO_TRY = (50, 100, 150, 200, 300, 400, 600, 800, 1200, 1600, 2400, 3200)
+# Tuning stops once the last PATIENCE of those have gained less than MIN_GAIN / √(training queries) on the earlier ones.
 PATIENCE = 2
+MIN_GAIN = 0.04
 
 
 class BoostedTrees(IterativeRanker):
@@ -83,7 +85,7 @@ class BoostedTrees(IterativeRanker):
     def _step_and_leaves(self, n_queries: int) -> tuple[float, int]:
         """More queries support bolder steps and larger trees."""
         rate = (
-            np.clip(0.05 * (n_queries / 200) ** 0.5, 0.025, 0.15) if self.learning_rate is None else self.learning_rate
+            np.clip(0.05 * (n_queries / 150) ** 0.5, 0.025, 0.15) if self.learning_rate is None else self.learning_rate
         )
         n_leaves = int(np.clip(n_queries**0.5 / 2, 15, 63)) if self.n_leaves is None else self.n_leaves
         return checks.positive("learning_rate", rate), checks.whole_number("n_leaves", n_leaves, 2)
@@ -99,10 +101,11 @@ class BoostedTrees(IterativeRanker):
 
     def _fit_longest(self, training: Rows, validate: Validate) -> None:
         values = []
+        min_gain = MIN_GAIN / np.sqrt(len(Queries(training.qid)))
 
         def has_stalled() -> bool:
             values.append(validate(self))
-            return len(values) - 1 - int(np.argmax(values)) >= PATIENCE
+            return len(values) > PATIENCE and not max(values[-PATIENCE:]) > max(values[:-PATIENCE]) + min_gain
 
         self._should_stop = has_stalled if self.n_rounds == ROUNDS_TO_TRY[-1] else None
         super()._fit_longest(training, validate)

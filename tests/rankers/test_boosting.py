@@ -64,7 +64,7 @@ def test_lambdas_are_swaps_in_ndcg():
     for i, j in np.argwhere(y[:, None] > y):
         swapped = scores.copy()
         swapped[[i, j]] = scores[[j, i]]
-        rho = 1 / (1 + np.exp(scores[i] - scores[j]))
+        rho = 1 / (1 + np.exp(3 * (scores[i] - scores[j])))
         lambda_ij = abs(ndcg(swapped) - ndcg(scores)) * rho
         gradient[[i, j]] += -lambda_ij, lambda_ij
         curvature[[i, j]] += lambda_ij * (1 - rho)
@@ -72,8 +72,8 @@ def test_lambdas_are_swaps_in_ndcg():
     ours, scale = losses.LambdaRank()(y, scores), np.log2(1 + total) / total
     assert (ours.value, ours.gradient, ours.curvature) == (
         approx(1 - ndcg(scores)),
-        approx(scale * gradient),
-        approx(scale * curvature),
+        approx(3 * scale * gradient),
+        approx(9 * scale * curvature),
     )
 
 
@@ -151,7 +151,7 @@ def test_constant_features_give_equal_scores():
 def test_tuning_stops_once_rounds_stop_helping(shop):
     report = ltrlib.compare({"": ltrlib.CosineMART()}, shop, "ndcg@10")
     for n_rounds, n_tried in report.chosen[["n_rounds", "settings tried"]].to_numpy():
-        assert n_tried == boosting.ROUNDS_TO_TRY.index(n_rounds) + 1 + boosting.PATIENCE
+        assert 0 <= n_tried - 1 - boosting.ROUNDS_TO_TRY.index(n_rounds) <= boosting.PATIENCE
     train = next(shop.folds())[0]
     alone = ltrlib.train(ltrlib.CosineMART(int(report.chosen["n_rounds"][0])), train)
     assert (alone.predict(shop) == report.models[""][0].predict(shop)).all()
