@@ -24,6 +24,7 @@ refresh: .venv/workbook  ## Renew the committed notebook outputs and figures/pap
 
 bench: .venv/bench  ## Time ltrlib beside its peers, into figures/benchmark
 	$(BIN)/python benchmarks/speed.py $(ARGS)
+	$(BIN)/python benchmarks/trees.py
 
 .venv/workbook: pyproject.toml
 	$(PYTHON) -m venv .venv

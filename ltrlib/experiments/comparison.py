@@ -20,7 +20,7 @@ from ltrlib.experiments.leaks import check_metrics_can_change
 from ltrlib.experiments.parallel import Workers, run_jobs
 from ltrlib.experiments.significance import mean_interval, paired_tests
 from ltrlib.experiments.tuning import Grid, Objective, first_best
-from ltrlib.metrics.evaluation import DEFAULT_METRICS
+from ltrlib.metrics.evaluation import DEFAULT_METRICS, evaluate
 from ltrlib.metrics.evaluator import Evaluator, Metrics, by_name, relevance_under
 from ltrlib.models.model import Model
 from ltrlib.rankers.base import NothingToLearn
@@ -94,6 +94,18 @@ class Report:
             for metric in self.metrics
         ]
         return pd.DataFrame(rows, columns=["system", "metric", "mean", "low", "high"])
+
+    def as_published(self, metrics: Metrics = DEFAULT_METRICS) -> pd.DataFrame:
+        """The held-out scores measured as LETOR's tables are: under `letor`, as the mean of the folds' means."""
+        tests = [self.data.rows_of(fold.test) for fold in self.folds]
+
+        def mean_of_folds(scores: np.ndarray) -> pd.Series:
+            by_fold = [
+                evaluate(self.data.y[at], scores[at], self.data.qid[at], metrics, "letor").mean() for at in tests
+            ]
+            return pd.DataFrame(by_fold).mean()
+
+        return pd.DataFrame({system: mean_of_folds(scores) for system, scores in self.scores.items()}).T
 
     def conditions(self) -> str:
         """What a reader must know beside the means."""

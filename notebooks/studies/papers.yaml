@@ -6,6 +6,8 @@
   - {target: ohsumed, sources: [nfcorpus, cranfield, cisi, cacm]}
   - {target: cisi, sources: [nfcorpus, cranfield, cacm]}
   - {target: cacm, sources: [nfcorpus, cranfield, cisi]}
+12_cosinemart:
+  collections: [ohsumed, ohsumed3, mq2008]
 07_transrank: &transfer
   target: ohsumed
   sources: [nfcorpus, cranfield]

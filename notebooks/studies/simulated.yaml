@@ -1,6 +1,7 @@
 # Every notebook with its defaults, on data from the seeded generator. It needs no download.
 # Notebooks start in this order, so the longest come first.
 10_label_efficiency:
+12_cosinemart:
 03_rankcosine:
 07_transrank:
 08_target_fraction:

@@ -92,6 +92,11 @@ def test_compare_tunes_only_what_is_unset_and_on_validation(small):
     )
 
 
+def test_as_published_is_the_letor_convention(small):
+    default, letor = (ltrlib.compare({"": ltrlib.RankSVM()}, small, convention=name) for name in ("default", "letor"))
+    assert default.as_published().loc[""].to_dict() == approx(letor.summary.loc[""].to_dict())
+
+
 def test_a_fold_with_nothing_to_learn_is_named():
     data = ltrlib.RankingData(np.eye(6), [1, 0, 0, 0, 0, 0], list("aabbcc"))
     with pytest.raises(ValueError, match="of fold .* Only 1 of its 3 queries"):

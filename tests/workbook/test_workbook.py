@@ -126,7 +126,7 @@ def test_your_data_learns_without_unjudged_rows_and_still_scores_them(small):
 def test_nothing_of_the_users_is_overwritten(write, capsys):
     write("README.md", "mine")
     assert main(["run", "01", "--out", "."]) == 1 and Path("README.md").read_text(encoding="utf-8") == "mine"
-    assert main(["init", "copy"]) == 0 and len(list(Path("copy").glob("*.ipynb"))) == 12
+    assert main(["init", "copy"]) == 0 and len(list(Path("copy").glob("*.ipynb"))) == len(NOTEBOOKS)
     assert main(["init", "copy"]) == 1 and "exists already" in capsys.readouterr().err
 
 
