@@ -26,6 +26,7 @@ DOCUMENT_KEYS = {"sku", "asin", "isbn", "url", "uid", "uuid"}
 PROSE_NAMES = {"title", "producttitle", "name", "productname", "description", "text", "body", "keywords"}
 ID = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[dD]")
 SAVED_INDEX = re.compile(r"(?i)index|idx|row|level_0|unnamed: \d+(\.\d+)?|__index_level_\d+__")
+DATE = r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{2,4}"
 MAX_CATEGORIES = 50
 GIVEN = "you named it"
 
@@ -150,6 +151,21 @@ class _Roles:
             message = f"{self.name}: documents are numbered by row. If one of {likely} is their id, pass doc="
             warnings.warn(message, stacklevel=2)
 
+    def warn_of_merged_lists(self) -> None:
+        """Documents that repeat within a query, once for each user or visit, suggest that several lists became one."""
+        query = self.having(QUERY)
+        key = [*query, *self.having(DOCUMENT)]
+        if key == query:
+            return
+        for other in filter(ID.fullmatch, self.undecided):
+            groups_rows = 2 * self.cells.n_distinct([*query, other]) <= len(self.cells)
+            if groups_rows and self.cells.n_distinct([*key, other]) > self.cells.n_distinct(key):
+                warnings.warn(
+                    f"{self.name}: documents repeat within a {query[0]!r}, under different values of {other!r}. "
+                    f"For a list each, pass query={[other, *query]}",
+                    stacklevel=2,
+                )
+
     def find_label(self, hints: Hints) -> None:
         candidates = with_usual_name(LABEL, self.undecided)
         if hints.labelled and not hints.label:
@@ -194,18 +210,27 @@ def _text_column(name: str, text: pd.Series, query_codes: np.ndarray, is_wanted:
     counts = rows.groupby("value")["query"].agg(["size", "nunique"]).sort_values("size", ascending=False, kind="stable")
     # A value that only one query has can teach nothing about the next query.
     is_shared = counts["nunique"] >= min(2, query_codes.max() + 1)
-    frequent = counts[is_shared & (counts["size"] >= max(2, len(text) // 1000))].head(MAX_CATEGORIES)
+    enough_rows = max(np.clip(len(text) // 100, 2, 10), len(text) // 1000)
+    frequent = counts[is_shared & (counts["size"] >= enough_rows)].head(MAX_CATEGORIES)
 
     if is_wanted:
         frequent = counts.head(MAX_CATEGORIES) if frequent.empty else frequent
-    else:
-        n_words = counts.index.to_series().head(1000).str.count(r"\s+") + 1
-        is_prose = plain(name) in PROSE_NAMES or (len(counts) > MAX_CATEGORIES and n_words.mean() >= 3)
-        if is_prose or frequent["size"].sum() <= 0.1 * len(rows):
-            what = "free text" if is_prose else "text whose values seldom repeat between queries"
-            return Column(name, LEFT_OUT, f"{what}. To use its frequent values, pass categories=[{name!r}]")
+    elif reason := _why_no_category(name, counts["size"], frequent["size"].sum()):
+        return Column(name, LEFT_OUT, f"{reason}. To use its frequent values, pass categories=[{name!r}]")
     reason = f"text with {len(counts):,} values, of which {len(frequent)} are frequent enough to be features"
     return Column(name, CATEGORY, reason, tuple(sorted(frequent.index)))
+
+
+def _why_no_category(name: str, counts: pd.Series, n_rows_with_frequent_value: int) -> str | None:
+    values = counts.index.to_series().head(1000)
+    if values.str.match(DATE).mean() > 0.5:
+        return "dates, which are better given as a number, such as an age in days"
+    n_words = values.str.count(r"\s+") + 1
+    if plain(name) in PROSE_NAMES or (len(counts) > MAX_CATEGORIES and n_words.mean() >= 3):
+        return "free text"
+    if n_rows_with_frequent_value <= 0.1 * counts.sum():
+        return "text whose values seldom repeat between queries"
+    return None
 
 
 def infer_schema(cells: Cells, name: str, hints: Hints) -> Schema:
@@ -215,6 +240,8 @@ def infer_schema(cells: Cells, name: str, hints: Hints) -> Schema:
     if not roles.having(QUERY):
         raise FormatError(f"{name}: none of the columns {cells.header} is a query id. Call it qid, or pass query=")
     roles.find_document()
+    if not hints.query:
+        roles.warn_of_merged_lists()
     roles.find_label(hints)
     roles.find_features(named(hints.categories, cells.header))
     schema = Schema.of([roles.decided[column] for column in cells.header])

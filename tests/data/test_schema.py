@@ -74,6 +74,12 @@ def test_sessions_that_repeat_a_query():
     assert counts == [60, 60, 6]
 
 
+def test_users_who_repeat_a_query():
+    table = pd.DataFrame({"user_id": np.arange(6) // 3, "query": "a", "doc_id": np.arange(6) % 3, "label": 1, "f": 1.0})
+    with pytest.warns(UserWarning, match=r"pass query=\['user_id', 'query'\]"):
+        ltrlib.load(table)
+
+
 @pytest.mark.parametrize("query", [None, "query_id"])
 def test_two_ids_with_one_text_are_two_queries(cases, query):
     data = ltrlib.load(cases / "same_text_two_sessions.csv", query=query)
@@ -84,6 +90,12 @@ def test_free_text_is_left_out_and_listed(cases):
     data = ltrlib.load(cases / "keywords_column.csv")
     assert (data.feature_names, data.doc_id.tolist()) == (["f0", "f1"], ["501", "502"])
     assert "keywords | left out | free text" in repr(data.schema)
+
+
+@pytest.mark.parametrize("form", [lambda days: days, lambda days: days.strftime("%d/%m/%Y")])
+def test_dates_are_no_category(shop, form):
+    days = pd.Timestamp("2026-03-01") + pd.to_timedelta(shop.index % 5, "D")
+    assert "added | left out | dates" in repr(ltrlib.load(shop.assign(added=form(days))).schema)
 
 
 def test_one_typo_does_not_make_numbers_a_category(shop, tmp_path):
