@@ -40,7 +40,7 @@ class External(Ranker):
         return {name: value for name, value in vars(self.estimator).items() if not name.endswith("_")}
 
     def set_params(self, **settings: Any) -> Self:
-        if hasattr(self.estimator, "set_params"):
+        if settings and hasattr(self.estimator, "set_params"):  # CatBoost refuses even an empty call once fitted.
             self.estimator.set_params(**settings)
             return self
         for name, value in settings.items():
