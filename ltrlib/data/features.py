@@ -116,13 +116,17 @@ class _Index:
         self.lengths = title_length, body_length, title_length + body_length
         self.n_tokens = int(self.lengths[2].sum())
 
-    def rows(self, columns: list[int], qtf: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
+    def rows(
+        self, columns: list[int], qtf: np.ndarray, depth: int, left_out: str | None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """A query's best documents by BM25, among those that hold one of its terms, and their features."""
         n, postings = len(self.ids), [counts[:, columns] for counts in self.counts]
         documents, df = postings[2].indices, np.diff(postings[2].indptr)
         relative_length = self.lengths[2][documents] * n / self.n_tokens
         terms = bm25_terms(postings[2].data, relative_length, np.repeat(df, df), np.repeat(qtf, df), n)
         matching = np.flatnonzero(np.bincount(documents))
+        if left_out in self.ids:
+            matching = matching[matching != self.ids.get_loc(left_out)]
         best = matching[np.argsort(-np.bincount(documents, terms)[matching].round(9), kind="stable")[:depth]]
         title, body, both = (
             Field(counts[best].toarray(), lengths[best], np.diff(counts.indptr), counts.sum(axis=0))
@@ -145,8 +149,10 @@ def extract_features(collection: TextCollection, depth: int = 150) -> RankingDat
     terms = {term: column for column, term in enumerate(sorted(set().union(*queries.values())))}
     index = _Index(collection, stems, terms)
     found = [
-        index.rows([terms[term] for term in counts], np.array(list(counts.values())), depth)
-        for counts in progress(queries.values(), f"Ranking {collection.name}")
+        index.rows(
+            [terms[term] for term in counts], np.array(list(counts.values())), depth, collection.left_out.get(qid)
+        )
+        for qid, counts in progress(queries.items(), f"Ranking {collection.name}")
     ]
     best, X = map(np.concatenate, zip(*found, strict=True))
     qid = np.repeat(np.array(list(queries), dtype=object), [len(rows) for rows, _ in found])

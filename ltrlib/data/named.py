@@ -76,7 +76,10 @@ def _smart(name: str, documents: str, queries: str, judgments: str) -> RankingDa
         for qid, doc, grade, *_ in filter(None, map(str.split, read_text(files[judgments]).splitlines()))
     ]
     table = pd.DataFrame(judged, columns=["qid", "doc_id", "label"])
-    return extract_features(TextCollection(name, read_smart(files[documents]), texts, table))
+    # A -1 very likely marks the paper that the query was written from. It is no answer, and no mistake either.
+    is_source = table["label"] == 0
+    sources = dict(table.loc[is_source, ["qid", "doc_id"]].to_numpy())
+    return extract_features(TextCollection(name, read_smart(files[documents]), texts, table[~is_source], sources))
 
 
 COLLECTIONS: dict[str, Callable[[], RankingData | pd.DataFrame]] = {

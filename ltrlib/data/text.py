@@ -6,7 +6,7 @@ import re
 import zipfile
 from collections import namedtuple
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -20,12 +20,16 @@ from ltrlib.data.trec import parse_qrels, read_qrels
 
 @dataclass
 class TextCollection:
-    """`documents` yields (id, title, body), and is read once. `judgments` has qid, doc_id and label."""
+    """`documents` yields (id, title, body), and is read once. `judgments` has qid, doc_id and label.
+
+    `left_out` gives, for a query's id, a document that must not be among its candidates.
+    """
 
     name: str
     documents: Iterable[tuple[str, str, str]]
     queries: dict[str, str]
     judgments: pd.DataFrame
+    left_out: dict[str, str] = field(default_factory=dict)
 
 
 def read_beir(path: Path, splits: Iterable[str] | None = None) -> TextCollection:

@@ -51,6 +51,14 @@ def test_real_collections(real, name, n_queries, n_features, top):
     assert np.isfinite(data.X).all() and bm25 > 0.35  # Mismatched judgments would score near 0.
 
 
+def test_cranfield_leaves_out_each_querys_source_paper(real):
+    data = real("cranfield")
+    lines = map(str.split, named.fetch("cranfield")["cranqrel"].read_text(encoding="utf-8").splitlines())
+    sources = {(qid, doc) for qid, doc, grade in lines if grade == "-1"}
+    assert len(sources) == 225
+    assert sources.isdisjoint(zip(data.qid, data.doc_id, strict=True))
+
+
 @pytest.mark.parametrize("qid", ["1", "10"])
 def test_formulas_match_ohsumeds_rows(real, reference, qid):
     root = ElementTree.parse(reference / f"ohsumed_terms/query-{qid}.xml").getroot()
