@@ -21,8 +21,9 @@ dependencies:
   - pystemmer>=2.2
   - python-calamine>=0.3
   - pyyaml>=6
+  - regex>=2024.5
   - scikit-learn>=1.6
-  - scipy>=1.14
+  - scipy>=1.15
   - seaborn>=0.13
   - threadpoolctl>=3.5
   - tqdm>=4.66

@@ -14,8 +14,6 @@ import pandas as pd
 from speed import timed
 
 import ltrlib
-from ltrlib.data.features import extract_features
-from ltrlib.data.text import TextCollection
 
 FIRST_FIT = "import ltrlib; d = ltrlib.load('simulated'); ltrlib.RankCosine().fit(d.X, d.y, d.qid)"
 EVERYTHING = """
@@ -58,17 +56,6 @@ def start_up(folder):
     yield "import and a first fit, warm (s)", min(run(FIRST_FIT, **cache) for _ in range(3))
 
 
-def text_collection(n_documents):
-    rng, words = np.random.default_rng(0), np.array([f"w{i}" for i in range(50_000)], dtype=object)
-    texts = [" ".join(words[rng.zipf(1.2, 400) % len(words)]) for _ in range(2000)]
-    documents = ((str(i), texts[i % 2000][:60], texts[i % 2000]) for i in range(n_documents))
-    queries = {str(q): " ".join(words[rng.integers(30, 3000, 6)]) for q in range(200)}
-    judged = pd.DataFrame(
-        {"qid": np.repeat(list(queries), 2000), "doc_id": list(map(str, range(2000))) * 200, "label": 1}
-    )
-    return TextCollection("text", documents, queries, judged)
-
-
 def other_jobs(folder):
     data, source = web_like(2000), web_like(500, seed=1, shift=0.3)
     for ranker in (
@@ -103,7 +90,6 @@ def other_jobs(folder):
             ltrlib.write_qrels(folder / "qrels", data),
         ),
         "evaluate_run": lambda: ltrlib.evaluate_run(folder / "qrels", folder / "run"),
-        "features of 250,000 documents of 400 words": lambda: extract_features(text_collection(250_000)),
     }.items():
         yield f"{name} (s)", timed(job)[0]
 

@@ -10,7 +10,20 @@ from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-FLOW = ["core", "data", "metrics", "losses", "models", "rankers", "transfer", "experiments", "plots", "workbook", "cli"]
+FLOW = [
+    "core",
+    "data",
+    "text",
+    "metrics",
+    "losses",
+    "models",
+    "rankers",
+    "transfer",
+    "experiments",
+    "plots",
+    "workbook",
+    "cli",
+]
 
 
 @pytest.mark.parametrize(
@@ -60,6 +73,7 @@ def test_imports_point_back_up_the_flow(part):
         file.read_text(encoding="utf-8")
         for file in (*ROOT.glob(f"ltrlib/{part}/*.py"), *ROOT.glob(f"ltrlib/{part}.py"))
     )
-    assert text and set(re.findall(r"(?m)^ *from ltrlib(?:\.| import )(\w+)", text)) <= set(
-        FLOW[: FLOW.index(part) + 1]
-    )
+    allowed = FLOW[: FLOW.index(part) + 1]
+    if part == "data":  # `load` is the door to text too.
+        allowed.append("text")
+    assert text and set(re.findall(r"(?m)^ *from ltrlib(?:\.| import )(\w+)", text)) <= set(allowed)

@@ -1,12 +1,13 @@
 """Reading users' files and replacing our own safely."""
 
+import bz2
 import glob
 import gzip
 import json
 import os
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -17,6 +18,7 @@ from bs4 import UnicodeDammit
 from ltrlib.core import limits
 
 PathLike = str | os.PathLike
+_OPENERS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open}
 
 
 class FormatError(ValueError):
@@ -47,17 +49,17 @@ def extension(path: Path) -> str:
 
 
 def read_blocks(path: Path, size: int = 2**21) -> Iterator[bytes]:
-    """The bytes of a file, gzipped or not."""
+    """The bytes of a file, compressed or not."""
     total = 0
     limits.check_bytes(path, path.stat().st_size)
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
             while block := file.read(size):
                 total += len(block)
                 limits.check_bytes(path, total)
                 yield block
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise FormatError(f"{path}: the gzip file is damaged or cut short ({error})") from None
+        raise FormatError(f"{path}: the compressed file is damaged or cut short ({error})") from None
 
 
 def read_bytes(path: PathLike) -> bytes:

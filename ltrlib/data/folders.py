@@ -1,6 +1,5 @@
 """Folders of parts, of folds, or of train, validation and test files."""
 
-import math
 import re
 import warnings
 from collections.abc import Callable, Collection, Sequence
@@ -14,7 +13,7 @@ import pandas as pd
 from ltrlib.core import limits
 from ltrlib.core.files import FormatError
 from ltrlib.core.matrix import fingerprints
-from ltrlib.data.folds import Fold, rotations, shuffled
+from ltrlib.data.folds import given_fold, rotations
 from ltrlib.data.ranking_data import RankingData
 
 Reader = Callable[[Path], RankingData]
@@ -39,7 +38,7 @@ def read_folder(folder: Path, read: Reader) -> RankingData:
         return _read_folds(folds, read, name)
     split = {role: read(file) for role, file in _split_files(folder).items()}
     data, ids = _join(split, name)
-    return replace(data, official_folds=(_fold(ids),))
+    return replace(data, official_folds=(given_fold(ids),))
 
 
 def read_parts(files: Sequence[Path], read: Reader, name: str) -> RankingData:
@@ -100,14 +99,6 @@ def _warn_of_unread(folder: Path, used: Collection[Path]) -> None:
         )
 
 
-def _fold(ids: dict[str, np.ndarray]) -> Fold:
-    """Without a validation file, a seeded fifth of the training queries stands in."""
-    if "validation" in ids:
-        return Fold(**ids)
-    validation, train = np.split(shuffled(ids["train"], 0), [math.ceil(len(ids["train"]) / 5)])
-    return Fold(train, validation, ids["test"])
-
-
 def _read_folds(folders: Sequence[Path], read: Reader, name: str) -> RankingData:
     """The test files hold each row once. The other files are read only for their queries."""
     files = {folder.name: _split_files(folder) for folder in folders}
@@ -118,7 +109,7 @@ def _read_folds(folders: Sequence[Path], read: Reader, name: str) -> RankingData
         ids["test"] = test_ids[folder.name]
         if sorted(np.concatenate(list(ids.values()))) != sorted(data.queries.ids):
             raise FormatError(f"{folder}: its files do not divide the queries of all folds' test files. Load one fold")
-        folds.append(_fold(ids))
+        folds.append(given_fold(ids))
     return replace(data, official_folds=tuple(folds))
 
 

@@ -1,5 +1,6 @@
 """Dividing queries into training, validation and test parts, with no query on two sides."""
 
+import math
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -27,6 +28,14 @@ def rotations(parts: Sequence[np.ndarray]) -> tuple[Fold, ...]:
 def shuffled(ids: Iterable[str], seed: int | Sequence[int]) -> np.ndarray:
     """Query ids in a seeded order that does not depend on the order given."""
     return np.random.default_rng(seed).permutation(np.array(sorted(ids), dtype=object))
+
+
+def given_fold(ids: dict[str, np.ndarray]) -> Fold:
+    """Without a validation file, a seeded fifth of the training queries stands in."""
+    if "validation" in ids:
+        return Fold(**ids)
+    validation, train = np.split(shuffled(ids["train"], 0), [math.ceil(len(ids["train"]) / 5)])
+    return Fold(train, validation, ids["test"])
 
 
 def seeded_folds(digests: pd.Series, n_folds: int | None, seed: int, name: str) -> tuple[Fold, ...]:

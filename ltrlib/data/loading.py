@@ -9,16 +9,18 @@ import numpy as np
 import pandas as pd
 
 from ltrlib.core import checks
-from ltrlib.core.files import FormatError, PathLike, extension
-from ltrlib.data.features import extract_features
+from ltrlib.core.files import FormatError, PathLike
 from ltrlib.data.folders import read_folder
 from ltrlib.data.formats import read_file
-from ltrlib.data.named import COLLECTIONS
+from ltrlib.data.named import COLLECTIONS, TEXT_COLLECTIONS
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.roles import Hints, named
 from ltrlib.data.schema import Schema
 from ltrlib.data.tables import from_table
-from ltrlib.data.text import read_beir, read_ir_dataset, read_trec
+from ltrlib.text.features import extract_features
+from ltrlib.text.loading import is_text, read_text_source
+from ltrlib.text.read import read_trec
+from ltrlib.text.settings import TextSettings
 
 Name = str | int
 
@@ -37,6 +39,12 @@ def load(
     drop_unjudged: bool = False,
     labelled: bool = True,
     schema: Schema | None = None,
+    features: str | None = None,
+    encoder: Any = None,
+    language: str | None = None,
+    depth: int | None = None,
+    split: str | None = None,
+    queries: Any = None,
 ) -> RankingData:
     """Read judged rows, in the order of their file. The result's `schema` shows what became of each column.
 
@@ -45,8 +53,8 @@ def load(
     source
         A collection's name, such as "ohsumed" or "simulated"; a DataFrame;
         a LETOR, CSV, TSV, Parquet, Excel or JSON Lines file;
-        a folder of parts, of folds, or of train, validation and test files; a BEIR folder or zip; a folder
-        with TREC's docs, topics and qrels; or an ir_datasets collection, as an object or as "irds:ID".
+        a folder of parts, of folds, or of train, validation and test files; a text collection, as a BEIR folder or
+        zip, or a folder of TREC's files or of text files; or an ir_datasets collection, as an object or as "irds:ID".
     query, doc, label
         A table's columns, where they do not have their usual names. A query id may take several columns.
     ignore
@@ -64,6 +72,15 @@ def load(
         False for rows that are only to be scored. They need no labels, nor the columns that `ignore` names.
     schema
         Read a table as an earlier one was read, such as by `model.schema`, and work nothing out anew.
+    features
+        For text: "ohsumed", the default, is the papers' 25 features. "modern" ranks better, and AdaptRank has a prior
+        for it.
+    encoder
+        For text: a sentence-transformers name or folder, or any object with `encode`. It adds candidates and features.
+    language, depth
+        For text: the stemmer's language ("english"), or "none"; and how many candidates a query keeps (150).
+    split, queries
+        For text: only the queries of one split, such as "test"; or other queries, as a file, a list or a dict by id.
 
     Examples
     --------
@@ -87,6 +104,10 @@ def load(
         drop_unjudged=drop_unjudged,
         schema=schema,
     )
+    text_options = {"features": features, "encoder": encoder, "language": language, "depth": depth}
+    if is_text(source) or any(option is not None for option in (*text_options.values(), split, queries)):
+        settings = (schema and schema.text or TextSettings()).changed(**text_options)
+        source = extract_features(read_text_source(source, split, queries), settings)
     data = _without_ignored(_read(source, kind, hints), hints)
     return data if kind is None or data.X.dtype == kind else replace(data, X=data.X.astype(kind))
 
@@ -106,10 +127,6 @@ def _read(source: Any, dtype: np.dtype | None, hints: Hints) -> RankingData:
         return source
     if isinstance(source, pd.DataFrame):
         return from_table(source, name, dtype, hints)
-    if hasattr(source, "docs_iter"):
-        return extract_features(read_ir_dataset(source))
-    if isinstance(source, str) and source.startswith("irds:"):
-        return extract_features(read_ir_dataset(source.removeprefix("irds:")))
     return _read_path(Path(source).expanduser(), dtype, hints)
 
 
@@ -126,7 +143,7 @@ def _without_ignored(data: RankingData, hints: Hints) -> RankingData:
 
 
 def load_trec(documents: PathLike, topics: PathLike, qrels: PathLike, depth: int = 150) -> RankingData:
-    """The 25 OHSUMED features for a TREC collection, such as WSJ or AP. It needs the `trec` extra.
+    """The 25 OHSUMED features for a TREC collection, such as WSJ or AP.
 
     Parameters
     ----------
@@ -135,19 +152,15 @@ def load_trec(documents: PathLike, topics: PathLike, qrels: PathLike, depth: int
     depth
         How many documents each query keeps, by BM25.
     """
-    return extract_features(read_trec(documents, topics, qrels), depth)
+    return extract_features(read_trec(Path(documents), Path(topics), Path(qrels)), TextSettings(depth=depth))
 
 
 def _read_path(path: Path, dtype: np.dtype | None, hints: Hints) -> RankingData:
     if not path.exists():
-        raise FileNotFoundError(f"{str(path)!r} is not a file, a folder or a collection ({', '.join(COLLECTIONS)})")
-    if extension(path) == ".zip" or (path / "corpus.jsonl").exists():
-        return extract_features(read_beir(path))
+        names = ", ".join([*COLLECTIONS, *TEXT_COLLECTIONS])
+        raise FileNotFoundError(f"{str(path)!r} is not a file, a folder or a collection ({names})")
     if not path.is_dir():
         return read_file(path, dtype, hints)
-    trec = [sorted(path.glob(pattern)) for pattern in ("docs*", "topics*", "qrels*")]
-    if all(len(found) == 1 for found in trec):
-        return load_trec(trec[0][0], trec[1][0], trec[2][0])
 
     def read_like_the_first(file: Path) -> RankingData:
         nonlocal hints

@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ltrlib.core.files import read_text
-from ltrlib.data.features import extract_features
 from ltrlib.data.folders import read_parts
 from ltrlib.data.letor import read_letor
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.shop import simulate_shop
 from ltrlib.data.simulation import simulate
-from ltrlib.data.text import TextCollection, read_beir, read_smart
+from ltrlib.text import named as named_text
+from ltrlib.text.collection import TextCollection
+from ltrlib.text.simulation import simulate_text
 
 MIRRORS = Path(__file__).with_name("mirrors.txt")
 RETRIES = 3
@@ -61,35 +61,18 @@ def _letor(name: str, bm25: str) -> RankingData:
     return replace(read_parts(list(fetch(name).values()), read, name), bm25=bm25)
 
 
-def _nfcorpus() -> RankingData:
-    # The training split's labels are all 1.
-    return extract_features(read_beir(fetch("nfcorpus")["nfcorpus.zip"], splits=("dev", "test")))
+def _text(name: str, split: str | None = None) -> TextCollection:
+    return named_text.read_named(name, fetch(name), split)
 
 
-def _smart(name: str, documents: str, queries: str, judgments: str) -> RankingData:
-    files, is_cranfield = fetch(name), name == "cranfield"
-    # Cranfield's judgments number the queries by position, and grade from 1 (best) to 4, or -1.
-    records = enumerate(read_smart(files[queries]), 1)
-    texts = {str(position) if is_cranfield else qid: f"{title} {body}" for position, (qid, title, body) in records}
-    judged = [
-        (str(int(qid)), str(int(doc)), {"1": 2, "2": 2, "3": 1, "4": 1}.get(grade, 0) if is_cranfield else 1)
-        for qid, doc, grade, *_ in filter(None, map(str.split, read_text(files[judgments]).splitlines()))
-    ]
-    table = pd.DataFrame(judged, columns=["qid", "doc_id", "label"])
-    # A -1 very likely marks the paper that the query was written from. It is no answer, and no mistake either.
-    is_source = table["label"] == 0
-    sources = dict(table.loc[is_source, ["qid", "doc_id"]].to_numpy())
-    return extract_features(TextCollection(name, read_smart(files[documents]), texts, table[~is_source], sources))
-
-
+TEXT_COLLECTIONS: dict[str, Callable[..., TextCollection]] = {
+    **{name: partial(_text, name) for name in named_text.NAMES},
+    "simulated-text": lambda split=None: simulate_text() if split is None else simulate_text().split(split),
+}
 COLLECTIONS: dict[str, Callable[[], RankingData | pd.DataFrame]] = {
     "ohsumed": partial(_letor, "ohsumed", bm25="21"),
     "ohsumed3": partial(_letor, "ohsumed3", bm25="41"),
     "mq2008": partial(_letor, "mq2008", bm25="25"),
-    "nfcorpus": _nfcorpus,
-    "cranfield": partial(_smart, "cranfield", "cran.all.1400", "cran.qry", "cranqrel"),
-    "cisi": partial(_smart, "cisi", "CISI.ALL", "CISI.QRY", "CISI.REL"),
-    "cacm": partial(_smart, "cacm", "cacm.all", "query.text", "qrels.text"),
     "simulated": simulate,
     "simulated-shop": simulate_shop,
     "simulated-related": partial(simulate, 60, shift=0.3, seed=1, name="simulated-related"),

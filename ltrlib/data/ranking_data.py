@@ -16,6 +16,7 @@ from ltrlib.core.queries import Queries
 from ltrlib.core.scaling import fill_with_query_minimum, scale_within_queries
 from ltrlib.core.table import Table, captioned
 from ltrlib.data.folds import Fold, seeded_folds, without_leaks
+from ltrlib.data.retrieval import Retrieval
 from ltrlib.data.schema import LEFT_OUT, Schema, indicator_name
 
 
@@ -54,6 +55,8 @@ class RankingData:
         A feature that the data lacks is 0, as in a LETOR file, and not an error.
     read_as, text
         For rows from a table: its schema, and its columns of text.
+    retrieval
+        For rows from a text collection: every query and judgment, with a row or not. Experiments score against these.
     """
 
     X: np.ndarray
@@ -67,6 +70,7 @@ class RankingData:
     sparse: bool = False
     read_as: Schema = field(default_factory=Schema)
     text: pd.DataFrame | None = None
+    retrieval: Retrieval | None = None
 
     def __post_init__(self) -> None:
         names = getattr(self.X, "columns", None) if self.feature_names is None else self.feature_names
@@ -119,6 +123,7 @@ class RankingData:
             doc_id=self.doc_id[at],
             official_folds=(),
             text=None if self.text is None else self.text.iloc[at],
+            retrieval=self.retrieval and self.retrieval.only(self.qid[at]),
         )
 
     def rows_of(self, ids: Iterable) -> np.ndarray:

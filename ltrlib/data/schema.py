@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ltrlib.core.table import Table, captioned
+from ltrlib.text.settings import TextSettings
 
 QUERY = "query"
 DOCUMENT = "document"
@@ -49,11 +50,14 @@ class Schema:
         The features that the columns give, in the order of the matrix.
     decimal
         The decimal mark, for a later table whose own numbers do not tell.
+    text
+        For rows from a text collection: the feature set, the encoder, the language and the depth.
     """
 
     columns: tuple[Column, ...] = ()
     feature_names: tuple[str, ...] = ()
     decimal: str | None = None
+    text: TextSettings | None = None
 
     @classmethod
     def of(cls, columns: Sequence[Column], decimal: str | None = None) -> "Schema":
@@ -79,12 +83,13 @@ class Schema:
         return pd.DataFrame(rows, columns=["column", "role", "reason"])
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(replace(self, text=None)) | {"text": self.text and self.text.to_json()}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Schema":
         columns = [Column(**column | {"categories": tuple(column["categories"])}) for column in saved["columns"]]
-        return cls(tuple(columns), tuple(saved["feature_names"]), saved["decimal"])
+        text = TextSettings(**saved["text"]) if saved.get("text") else None
+        return cls(tuple(columns), tuple(saved["feature_names"]), saved["decimal"], text)
 
     def __repr__(self) -> str:
         return Table(self.to_frame()).text()

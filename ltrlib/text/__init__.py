@@ -1,0 +1,1 @@
+"""From text to rows, in three steps: read a collection, retrieve candidates, compute named features."""

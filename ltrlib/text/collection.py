@@ -1,0 +1,74 @@
+"""A text collection: documents, queries and whatever judgments there are."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import pandas as pd
+
+
+class Document(NamedTuple):
+    id: str
+    title: str
+    body: str
+
+    @property
+    def text(self) -> str:
+        return f"{self.title} {self.body}"
+
+
+def single_spaced(text: str) -> str:
+    return " ".join(text.split())
+
+
+def judgment_table(rows: Iterable[tuple[str, str, float]] = ()) -> pd.DataFrame:
+    return pd.DataFrame(list(rows), columns=["qid", "doc_id", "label"]).astype({"label": float})
+
+
+@dataclass
+class TextCollection:
+    """What every reader gives.
+
+    Attributes
+    ----------
+    documents
+        Read once, as a stream.
+    queries
+        Each query's text, by its id.
+    judgments
+        The columns qid, doc_id and label. It may have no rows.
+    splits
+        The query ids of each split that came with the collection, such as "train" and "test".
+    left_out
+        For a query's id, a document that must not be among its candidates.
+    shares_ids
+        Whether a query may be among the documents too, under its own id, as in some of BEIR's collections.
+    is_named
+        Whether it is one of the collections that load by name.
+    """
+
+    name: str
+    documents: Iterable[Document]
+    queries: dict[str, str]
+    judgments: pd.DataFrame = field(default_factory=judgment_table)
+    splits: dict[str, list[str]] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+    shares_ids: bool = False
+    is_named: bool = False
+
+    def only(self, ids: Iterable[str]) -> "TextCollection":
+        """The collection with these of its queries, and no splits."""
+        wanted = set(ids)
+        queries = {qid: text for qid, text in self.queries.items() if qid in wanted}
+        return replace(self, queries=queries, judgments=self.judgments[self.judgments["qid"].isin(wanted)], splits={})
+
+    def split(self, name: str) -> "TextCollection":
+        if name not in self.splits:
+            raise ValueError(f"{self.name} has no split {name!r}. It has {', '.join(self.splits) or 'none'}")
+        return self.only(self.splits[name])
+
+    def asking(self, queries: dict[str, str]) -> "TextCollection":
+        """The same documents with other queries. One whose id and text are unchanged keeps what is known of it."""
+        unchanged = {qid for qid, text in queries.items() if text.split() == self.queries.get(qid, "").split()}
+        left_out = {qid: doc_id for qid, doc_id in self.left_out.items() if qid in unchanged}
+        return replace(self.only(unchanged), queries=queries, left_out=left_out)

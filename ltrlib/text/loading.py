@@ -1,0 +1,71 @@
+"""From what `load` is given to a text collection."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ltrlib.data.named import COLLECTIONS, TEXT_COLLECTIONS
+from ltrlib.text.collection import TextCollection
+from ltrlib.text.formats import read_queries
+from ltrlib.text.irds import read_ir_dataset
+from ltrlib.text.read import is_collection, read_collection
+
+
+def _is_named(source: Any) -> bool:
+    return isinstance(source, str) and source in TEXT_COLLECTIONS
+
+
+def _is_ir_dataset(source: Any) -> bool:
+    return source.startswith("irds:") if isinstance(source, str) else hasattr(source, "docs_iter")
+
+
+def _path(source: Any) -> Path | None:
+    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    return path if path and path.exists() else None
+
+
+def is_text(source: Any) -> bool:
+    if isinstance(source, TextCollection) or _is_named(source) or _is_ir_dataset(source):
+        return True
+    path = _path(source)
+    return path is not None and source not in COLLECTIONS and is_collection(path)
+
+
+def read_text_source(source: Any, split: str | None = None, queries: Any = None) -> TextCollection:
+    if split is not None and queries is not None:
+        raise ValueError("a split and other queries were both given. Give one")
+    asked = _as_queries(queries)
+    if _is_named(source):
+        collection = TEXT_COLLECTIONS[source](split)
+    else:
+        if isinstance(source, TextCollection):
+            collection = source
+        elif _is_ir_dataset(source):
+            collection = read_ir_dataset(source.removeprefix("irds:") if isinstance(source, str) else source)
+        elif path := _path(source):
+            collection = read_collection(path, asked)
+            asked = None
+        else:
+            raise ValueError(
+                f"{source!r:.60} is not a text collection: a folder, a zip, or one of {', '.join(TEXT_COLLECTIONS)}. "
+                "Only those take features, an encoder, a language, a depth, a split or queries"
+            )
+        if split is not None:
+            collection = collection.split(split)
+    if asked is None:
+        return collection
+    return collection.asking(read_queries(asked) if isinstance(asked, Path) else asked)
+
+
+def _as_queries(queries: Any) -> Path | dict[str, str] | None:
+    if queries is None:
+        return None
+    if isinstance(queries, str | os.PathLike):
+        if path := _path(queries):
+            return path
+        raise FileNotFoundError(f"there is no file of queries {str(queries)!r}. In Python, queries may be a list")
+    by_id = queries if isinstance(queries, Mapping) else dict(enumerate(queries, 1))
+    if not by_id or not all(isinstance(text, str) for text in by_id.values()):
+        raise ValueError(f"queries must be a file, or a list or dict of texts, not {queries!r:.60}")
+    return {str(qid): text for qid, text in by_id.items()}

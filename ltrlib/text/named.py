@@ -1,0 +1,58 @@
+"""The text collections that load by name, from their published files."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ltrlib.core.files import read_text
+from ltrlib.text.collection import TextCollection, judgment_table
+from ltrlib.text.formats import read_smart
+from ltrlib.text.read import read_collection, read_trec
+
+# The files of documents, queries and judgments.
+FILES = {
+    "cranfield": ("cran.all.1400", "cran.qry", "cranqrel"),
+    "cisi": ("CISI.ALL", "CISI.QRY", "CISI.REL"),
+    "cacm": ("cacm.all", "query.text", "qrels.text"),
+    "med": ("MED.ALL", "MED.QRY", "MED.REL"),
+    "npl": ("doc-text.trec", "query-text.trec", "qrels"),
+}
+NAMES = ("nfcorpus", *FILES)
+CRANFIELD_GRADES = {1: 2, 2: 2, 3: 1, 4: 1}
+
+
+def read_named(name: str, files: dict[str, Path], split: str | None = None) -> TextCollection:
+    """A collection with its judged queries, or with those of a split."""
+    if name == "nfcorpus":
+        collection = read_collection(files["nfcorpus.zip"])
+        usual = [*collection.splits["dev"], *collection.splits["test"]]  # The training labels are all 1.
+    else:
+        paths = [files[file] for file in FILES[name]]
+        if name == "npl":
+            collection = replace(read_trec(*paths), splits={})
+        else:
+            collection = _cranfield(*paths) if name == "cranfield" else _smart(name, *paths)
+        usual = list(collection.judgments["qid"])
+    collection = replace(collection, name=name, is_named=True)
+    return collection.only(usual) if split is None else collection.split(split)
+
+
+def _rows(path: Path) -> list[list[str]]:
+    return [line.split() for line in read_text(path).splitlines() if line.strip()]
+
+
+def _smart(name: str, documents: Path, queries: Path, judgments: Path) -> TextCollection:
+    """Every listed pair is relevant. CACM pads its ids with zeros."""
+    document_column = 2 if name == "med" else 1
+    pairs = [(str(int(row[0])), str(int(row[document_column])), 1) for row in _rows(judgments)]
+    texts = {query.id: query.text for query in read_smart(queries)}
+    return TextCollection(name, read_smart(documents), texts, judgment_table(pairs))
+
+
+def _cranfield(documents: Path, queries: Path, judgments: Path) -> TextCollection:
+    """Its judgments number the queries by position, and grade from 1 (best) to 4."""
+    texts = {str(position): query.text for position, query in enumerate(read_smart(queries), 1)}
+    rows = [(qid, doc_id, int(grade)) for qid, doc_id, grade in _rows(judgments)]
+    graded = judgment_table((qid, doc_id, CRANFIELD_GRADES[grade]) for qid, doc_id, grade in rows if grade > 0)
+    # A -1 very likely marks the paper that the query was written from. It is no answer, and no mistake either.
+    sources = {qid: doc_id for qid, doc_id, grade in rows if grade < 0}
+    return TextCollection("cranfield", read_smart(documents), texts, graded, left_out=sources)
