@@ -107,7 +107,8 @@ def load(
     text_options = {"features": features, "encoder": encoder, "language": language, "depth": depth}
     if is_text(source) or any(option is not None for option in (*text_options.values(), split, queries)):
         settings = (schema and schema.text or TextSettings()).changed(**text_options)
-        source = extract_features(read_text_source(source, split, queries), settings)
+        collection, asked = read_text_source(source, split, queries)
+        source = extract_features(collection.only(asked), settings)
     data = _without_ignored(_read(source, kind, hints), hints)
     return data if kind is None or data.X.dtype == kind else replace(data, X=data.X.astype(kind))
 

@@ -67,7 +67,7 @@ def _text(name: str, split: str | None = None) -> TextCollection:
 
 TEXT_COLLECTIONS: dict[str, Callable[..., TextCollection]] = {
     **{name: partial(_text, name) for name in named_text.NAMES},
-    "simulated-text": lambda split=None: simulate_text() if split is None else simulate_text().split(split),
+    "simulated-text": lambda split=None: simulate_text(),
 }
 COLLECTIONS: dict[str, Callable[[], RankingData | pd.DataFrame]] = {
     "ohsumed": partial(_letor, "ohsumed", bm25="21"),

@@ -57,18 +57,27 @@ class TextCollection:
     is_named: bool = False
 
     def only(self, ids: Iterable[str]) -> "TextCollection":
-        """The collection with these of its queries, and no splits."""
+        """The collection with these of its queries. Splits that have none of them are dropped."""
         wanted = set(ids)
         queries = {qid: text for qid, text in self.queries.items() if qid in wanted}
-        return replace(self, queries=queries, judgments=self.judgments[self.judgments["qid"].isin(wanted)], splits={})
+        judgments = self.judgments[self.judgments["qid"].isin(wanted)]
+        splits = {name: kept for name, ids in self.splits.items() if (kept := [qid for qid in ids if qid in wanted])}
+        left_out = {qid: doc_id for qid, doc_id in self.left_out.items() if qid in wanted}
+        return replace(self, queries=queries, judgments=judgments, splits=splits, left_out=left_out)
 
-    def split(self, name: str) -> "TextCollection":
+    def in_split(self, name: str) -> list[str]:
         if name not in self.splits:
             raise ValueError(f"{self.name} has no split {name!r}. It has {', '.join(self.splits) or 'none'}")
-        return self.only(self.splits[name])
+        return self.splits[name]
 
-    def asking(self, queries: dict[str, str]) -> "TextCollection":
-        """The same documents with other queries. One whose id and text are unchanged keeps what is known of it."""
-        unchanged = {qid for qid, text in queries.items() if text.split() == self.queries.get(qid, "").split()}
-        left_out = {qid: doc_id for qid, doc_id in self.left_out.items() if qid in unchanged}
-        return replace(self.only(unchanged), queries=queries, left_out=left_out)
+    def adding(self, queries: dict[str, str]) -> "TextCollection":
+        """With these queries too. An own query whose id one of them takes is renamed, and keeps its judgments."""
+        taken = [qid for qid, text in queries.items() if self.queries.get(qid, text).split() != text.split()]
+        new_ids = {qid: qid for qid in self.queries} | {qid: f"{qid} of {self.name}" for qid in taken}
+        return replace(
+            self,
+            queries=queries | {new_ids[qid]: text for qid, text in self.queries.items()},
+            judgments=self.judgments.assign(qid=self.judgments["qid"].map(new_ids)),
+            splits={name: [new_ids[qid] for qid in ids] for name, ids in self.splits.items()},
+            left_out={new_ids[qid]: doc_id for qid, doc_id in self.left_out.items()},
+        )

@@ -142,4 +142,4 @@ def _official_folds(collection: TextCollection) -> tuple[Fold, ...]:
         ids = pd.Index(collection.splits[name], dtype=object).difference(held_out, sort=False)
         parts[role] = ids.to_numpy()
         held_out.extend(ids)
-    return (given_fold(parts),)
+    return (given_fold(parts),) if all(map(len, parts.values())) else ()

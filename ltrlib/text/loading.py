@@ -32,30 +32,31 @@ def is_text(source: Any) -> bool:
     return path is not None and source not in COLLECTIONS and is_collection(path)
 
 
-def read_text_source(source: Any, split: str | None = None, queries: Any = None) -> TextCollection:
+def read_text_source(source: Any, split: str | None = None, queries: Any = None) -> tuple[TextCollection, list[str]]:
+    """The whole collection, with any other `queries` added, and the ids of the queries that were asked for."""
     if split is not None and queries is not None:
         raise ValueError("a split and other queries were both given. Give one")
-    asked = _as_queries(queries)
+    given = _as_queries(queries)
+    collection = _read(source, split, given)
+    if given is None:
+        return collection, list(collection.queries) if split is None else collection.in_split(split)
+    asked = read_queries(given) if isinstance(given, Path) else given
+    return collection.adding(asked), list(asked)
+
+
+def _read(source: Any, split: str | None, queries: Path | dict[str, str] | None) -> TextCollection:
+    if isinstance(source, TextCollection):
+        return source
     if _is_named(source):
-        collection = TEXT_COLLECTIONS[source](split)
-    else:
-        if isinstance(source, TextCollection):
-            collection = source
-        elif _is_ir_dataset(source):
-            collection = read_ir_dataset(source.removeprefix("irds:") if isinstance(source, str) else source)
-        elif path := _path(source):
-            collection = read_collection(path, asked)
-            asked = None
-        else:
-            raise ValueError(
-                f"{source!r:.60} is not a text collection: a folder, a zip, or one of {', '.join(TEXT_COLLECTIONS)}. "
-                "Only those take features, an encoder, a language, a depth, a split or queries"
-            )
-        if split is not None:
-            collection = collection.split(split)
-    if asked is None:
-        return collection
-    return collection.asking(read_queries(asked) if isinstance(asked, Path) else asked)
+        return TEXT_COLLECTIONS[source](split)
+    if _is_ir_dataset(source):
+        return read_ir_dataset(source.removeprefix("irds:") if isinstance(source, str) else source)
+    if path := _path(source):
+        return read_collection(path, queries)
+    raise ValueError(
+        f"{source!r:.60} is not a text collection: a folder, a zip, or one of {', '.join(TEXT_COLLECTIONS)}. "
+        "Only those take features, an encoder, a language, a depth, a split or queries"
+    )
 
 
 def _as_queries(queries: Any) -> Path | dict[str, str] | None:

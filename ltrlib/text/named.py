@@ -21,7 +21,7 @@ CRANFIELD_GRADES = {1: 2, 2: 2, 3: 1, 4: 1}
 
 
 def read_named(name: str, files: dict[str, Path], split: str | None = None) -> TextCollection:
-    """A collection with its judged queries, or with those of a split."""
+    """A collection with its judged queries, and with its splits only if one is asked for."""
     if name == "nfcorpus":
         collection = read_collection(files["nfcorpus.zip"])
         usual = [*collection.splits["dev"], *collection.splits["test"]]  # The training labels are all 1.
@@ -33,7 +33,7 @@ def read_named(name: str, files: dict[str, Path], split: str | None = None) -> T
             collection = _cranfield(*paths) if name == "cranfield" else _smart(name, *paths)
         usual = list(collection.judgments["qid"])
     collection = replace(collection, name=name, is_named=True)
-    return collection.only(usual) if split is None else collection.split(split)
+    return replace(collection.only(usual), splits={}) if split is None else collection
 
 
 def _rows(path: Path) -> list[list[str]]:

@@ -33,22 +33,21 @@ def is_collection(path: Path) -> bool:
 
 
 def read_collection(path: Path, queries: Path | dict[str, str] | None = None) -> TextCollection:
-    """BEIR's layout, TREC's, or text files. `queries` take the place of the collection's own."""
+    """BEIR's layout, TREC's, or text files. `queries` stand in where the collection has none of its own."""
     if not path.is_dir() and extension(path) != ".zip":
         raise FormatError(f"{path}: a text collection is a folder, or BEIR's zip")
     root = path if path.is_dir() else _beir_in_zip(path)
     own = _part(root, QUERIES)
     if own is None and queries is None:
         raise FormatError(f"{path}: found no queries. Add queries.txt, with a query a line, or give a file as queries")
-    asked = formats.read_queries(queries) if isinstance(queries, Path) else queries
     judgment_files = [file for entry in _matching(root, JUDGMENTS) for file in _files(entry)]
     documents = _documents(root, [own, queries, *judgment_files])
     name = path.resolve().name if path.is_dir() else path.stem
-    if own is None:
-        return _assemble(name, documents, asked or {}, judgment_files)
-    collection = _assemble(name, documents, formats.read_queries(own), judgment_files)
-    collection.shares_ids = own.name.lower().endswith(".jsonl")
-    return collection if asked is None else collection.asking(asked)
+    if isinstance(queries, dict) and own is None:
+        return _assemble(name, documents, queries, judgment_files)
+    collection = _assemble(name, documents, formats.read_queries(own or queries), judgment_files)
+    collection.shares_ids = (root / "corpus.jsonl").exists()
+    return collection
 
 
 def read_trec(documents: Path, topics: Path, qrels: Path) -> TextCollection:
