@@ -12,7 +12,7 @@ from urllib.parse import quote
 import pandas as pd
 
 from ltrlib.core.files import FormatError, PathLike, decode, extension, read_text
-from ltrlib.data.trec import parse_columns, parse_qrels
+from ltrlib.data.trec import parse_qrels
 from ltrlib.text import sgml
 from ltrlib.text.collection import Document
 
@@ -93,7 +93,7 @@ def read_judgments(file: Any) -> pd.DataFrame:
     """TREC's qrels, or BEIR's with or without their header."""
     text = contents(file)
     if re.match(r"\s*\S+[ \t]+\S+[ \t]+[-\d.]+\s*(\n|$)", text):
-        return parse_columns(text, file, "qid doc_id label", "label")
+        text = f"query-id\tcorpus-id\tscore\n{text}"
     return parse_qrels(text, file)
 
 
