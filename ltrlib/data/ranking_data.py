@@ -112,6 +112,16 @@ class RankingData:
         """For each query, whether it has two different labels."""
         return self.queries.reduce(np.minimum, self.labels) < self.queries.reduce(np.maximum, self.labels)
 
+    @property
+    def judged_ids(self) -> np.ndarray:
+        """The queries that experiments use. In a text collection they are the judged ones, with rows or not."""
+        return self.queries.ids if self.retrieval is None else self.retrieval.judged
+
+    @property
+    def ids_without_rows(self) -> list[str]:
+        """A text collection's queries that found no document."""
+        return [] if self.retrieval is None else [qid for qid in self.retrieval.asked if qid not in self._query_index]
+
     def take(self, rows: ArrayLike) -> "RankingData":
         """Some rows, by position or mask."""
         at = np.asarray(rows)
@@ -128,7 +138,8 @@ class RankingData:
 
     def rows_of(self, ids: Iterable) -> np.ndarray:
         """The positions of these queries' rows."""
-        wanted = list(map(str, ids))
+        without_rows = set(self.ids_without_rows)
+        wanted = [qid for qid in map(str, ids) if qid not in without_rows]
         found = self._query_index.get_indexer(wanted)
         if (found < 0).any():
             raise ValueError(f"{self.name} has no query {wanted[found.argmin()]!r}")
@@ -140,7 +151,8 @@ class RankingData:
 
     def select(self, ids: Iterable) -> "RankingData":
         """The rows of these queries."""
-        return self.take(self.rows_of(ids))
+        wanted = list(map(str, ids))
+        return replace(self.take(self.rows_of(wanted)), retrieval=self.retrieval and self.retrieval.only(wanted))
 
     def with_features(self, names: Sequence[str]) -> "RankingData":
         """These features, in this order. Any value of a text column, such as "brand=Acme", can be one."""
@@ -182,13 +194,21 @@ class RankingData:
             hashes = fingerprints(np.column_stack((hashes, self.labels)))
         return pd.Series(self.queries.reduce(np.add, hashes.astype(np.uint64)), self._query_index)
 
+    def _judged_digests(self, with_labels: bool = False) -> pd.Series:
+        """A query with no rows is a copy of no other, so its hash is that of its id."""
+        digests = self.digests(with_labels)
+        if self.retrieval is None:
+            return digests
+        ids = np.array(self.ids_without_rows, dtype=object)
+        return pd.concat([digests, pd.Series(pd.util.hash_array(ids), pd.Index(ids, dtype=object))])[self.judged_ids]
+
     def fold_ids(self, n_folds: int | None = None, seed: int = 0) -> tuple[Fold, ...]:
         """As `folds`, but each part is its query ids."""
         if n_folds is None and self.official_folds:
             # A log that was split by date may show the same list again. Only the same labels make that a leak.
-            digests = self.digests(with_labels=self.y is not None)
+            digests = self._judged_digests(with_labels=self.y is not None)
             return tuple(without_leaks(fold, digests, self.name) for fold in self.official_folds)
-        return seeded_folds(self.digests(), n_folds, seed, self.name)
+        return seeded_folds(self._judged_digests(), n_folds, seed, self.name)
 
     def folds(self, n_folds: int | None = None, seed: int = 0) -> Iterator[tuple["RankingData", ...]]:
         """(train, validation, test) for each fold: the official ones, or else five seeded ones by query.
@@ -229,10 +249,24 @@ class RankingData:
             facts["missing values"] = f"{n_missing:,}"
         if left_out := self.schema.names(LEFT_OUT):
             facts["columns left out"] = _listed(left_out)
-        return pd.Series(facts, name=self.name)
+        return pd.Series(facts | self.retrieval_facts(), name=self.name)
+
+    def retrieval_facts(self) -> dict[str, str]:
+        """For a text collection, what the rows leave out."""
+        if self.retrieval is None:
+            return {}
+        facts = {"judged queries": f"{len(self.judged_ids):,} of {len(self.retrieval.asked):,}"}
+        if empty := self.ids_without_rows:
+            facts["queries that found nothing"] = f"{len(empty):,}: {_listed(empty)}"
+        if self.y is not None and (self.retrieval.judgments["label"] > 0).any():
+            facts["recall of the candidates"] = f"{self.retrieval.recall(self.qid, self.doc_id):.3f}"
+        return facts
 
     def __repr__(self) -> str:
-        return f"<RankingData {self.name}: queries={len(self.queries)}, rows={len(self)}, features={self.X.shape[1]}>"
+        sizes = f"queries={len(self.queries)}, rows={len(self)}, features={self.X.shape[1]}"
+        if empty := self.ids_without_rows:
+            sizes += f", queries that found nothing={len(empty)}"
+        return f"<RankingData {self.name}: {sizes}>"
 
     def _repr_html_(self) -> str:
         return captioned(self.name, Table(self.summary().rename_axis("fact").reset_index(name="value")).html())

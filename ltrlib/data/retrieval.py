@@ -40,3 +40,9 @@ class Retrieval:
     def missed(self, qid: np.ndarray, doc_id: np.ndarray) -> pd.DataFrame:
         """The judgments of documents that are not among these rows."""
         return self.judgments[~np.isin(np.arange(len(self.judgments)), self._judgment_of(qid, doc_id))]
+
+    def recall(self, qid: np.ndarray, doc_id: np.ndarray) -> float:
+        """The mean share of a query's relevant documents that are among these rows."""
+        relevant = self.judgments.query("label > 0")["qid"].value_counts()
+        missed = self.missed(qid, doc_id).query("label > 0")["qid"].value_counts()
+        return float(1 - (missed.reindex(relevant.index, fill_value=0) / relevant).mean())
