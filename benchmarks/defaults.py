@@ -32,9 +32,7 @@ def systems(sources):
         "TransRank": ltrlib.TransRank(sources),
         "Directly Mix": ltrlib.DirectlyMix(sources),
         "AdaptRank": ltrlib.AdaptRank(sources),
-        "AdaptRank, signs held": ltrlib.AdaptRank(sources, hold_signs=True),
-        **{f"AdaptRank, sharpness {s}": ltrlib.AdaptRank(sources, sharpness=s) for s in (2, 20)},
-        **{f"AdaptRank, strength {m}": ltrlib.AdaptRank(sources, strengths=[m]) for m in (0, 4, 16, 64)},
+        **{f"AdaptRank, strength {m}": ltrlib.AdaptRank(sources, strengths=[m]) for m in (0.5, 8, 128)},
     }
 
 

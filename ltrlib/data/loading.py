@@ -12,7 +12,7 @@ from ltrlib.core import checks
 from ltrlib.core.files import FormatError, PathLike
 from ltrlib.data.folders import read_folder
 from ltrlib.data.formats import read_file
-from ltrlib.data.named import COLLECTIONS, TEXT_COLLECTIONS
+from ltrlib.data.named import COLLECTIONS
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.roles import Hints, named
 from ltrlib.data.schema import Schema
@@ -158,8 +158,7 @@ def load_trec(documents: PathLike, topics: PathLike, qrels: PathLike, depth: int
 
 def _read_path(path: Path, dtype: np.dtype | None, hints: Hints) -> RankingData:
     if not path.exists():
-        names = ", ".join([*COLLECTIONS, *TEXT_COLLECTIONS])
-        raise FileNotFoundError(f"{str(path)!r} is not a file, a folder or a collection ({names})")
+        raise FileNotFoundError(f"{str(path)!r} is not a file, a folder or a collection ({', '.join(COLLECTIONS)})")
     if not path.is_dir():
         return read_file(path, dtype, hints)
 

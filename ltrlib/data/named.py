@@ -69,10 +69,11 @@ TEXT_COLLECTIONS: dict[str, Callable[..., TextCollection]] = {
     **{name: partial(_text, name) for name in named_text.NAMES},
     "simulated-text": lambda split=None: simulate_text(),
 }
-COLLECTIONS: dict[str, Callable[[], RankingData | pd.DataFrame]] = {
+COLLECTIONS: dict[str, Callable[[], RankingData | pd.DataFrame | TextCollection]] = {
     "ohsumed": partial(_letor, "ohsumed", bm25="21"),
     "ohsumed3": partial(_letor, "ohsumed3", bm25="41"),
     "mq2008": partial(_letor, "mq2008", bm25="25"),
+    **TEXT_COLLECTIONS,
     "simulated": simulate,
     "simulated-shop": simulate_shop,
     "simulated-related": partial(simulate, 60, shift=0.3, seed=1, name="simulated-related"),

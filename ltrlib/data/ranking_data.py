@@ -16,7 +16,7 @@ from ltrlib.core.queries import Queries
 from ltrlib.core.scaling import fill_with_query_minimum, scale_within_queries
 from ltrlib.core.table import Table, captioned
 from ltrlib.data.folds import Fold, seeded_folds, without_leaks
-from ltrlib.data.retrieval import Retrieval
+from ltrlib.data.retrieval import Judgments, Retrieval
 from ltrlib.data.schema import LEFT_OUT, Schema, indicator_name
 
 
@@ -122,6 +122,23 @@ class RankingData:
         """A text collection's queries that found no document."""
         return [] if self.retrieval is None else [qid for qid in self.retrieval.asked if qid not in self._query_index]
 
+    @property
+    def all_labels(self) -> np.ndarray:
+        """The labels that set the scale. A text collection's are its judgments, and the 0 of every other document."""
+        labels = self.labels
+        return labels if self.retrieval is None else np.append(self.retrieval.judgments["label"], 0.0)
+
+    def judgments_of(self, ids: Iterable) -> Judgments:
+        """What a ranking of these queries' rows is scored against."""
+        wanted = list(map(str, ids))
+        rows = self.rows_of(wanted)
+        own = Judgments(self.labels[rows], self.qid[rows], self.doc_id[rows], 0)
+        if self.retrieval is None:
+            return own
+        missed = self.retrieval.only(wanted).missed(own.qid, own.doc_id)
+        y = np.append(own.y, missed["label"])
+        return Judgments(y, np.append(own.qid, missed["qid"]), np.append(own.doc_id, missed["doc_id"]), len(missed))
+
     def take(self, rows: ArrayLike) -> "RankingData":
         """Some rows, by position or mask."""
         at = np.asarray(rows)
@@ -194,8 +211,8 @@ class RankingData:
             hashes = fingerprints(np.column_stack((hashes, self.labels)))
         return pd.Series(self.queries.reduce(np.add, hashes.astype(np.uint64)), self._query_index)
 
-    def _judged_digests(self, with_labels: bool = False) -> pd.Series:
-        """A query with no rows is a copy of no other, so its hash is that of its id."""
+    def judged_digests(self, with_labels: bool = False) -> pd.Series:
+        """As `digests`, for `judged_ids`. A query with no rows is a copy of no other, so its hash is that of its id."""
         digests = self.digests(with_labels)
         if self.retrieval is None:
             return digests
@@ -206,9 +223,9 @@ class RankingData:
         """As `folds`, but each part is its query ids."""
         if n_folds is None and self.official_folds:
             # A log that was split by date may show the same list again. Only the same labels make that a leak.
-            digests = self._judged_digests(with_labels=self.y is not None)
+            digests = self.judged_digests(with_labels=self.y is not None)
             return tuple(without_leaks(fold, digests, self.name) for fold in self.official_folds)
-        return seeded_folds(self._judged_digests(), n_folds, seed, self.name)
+        return seeded_folds(self.judged_digests(), n_folds, seed, self.name)
 
     def folds(self, n_folds: int | None = None, seed: int = 0) -> Iterator[tuple["RankingData", ...]]:
         """(train, validation, test) for each fold: the official ones, or else five seeded ones by query.
@@ -243,7 +260,7 @@ class RankingData:
                 facts["grades"] = "; ".join(f"{grade:g}: {n:,} rows" for grade, n in zip(grades, counts, strict=True))
             else:
                 facts["grades"] = f"{len(grades):,}, from {grades[0]:g} to {grades[-1]:g}"
-            has_nothing = self.queries.reduce(np.maximum, self.y) < Relevance.of(self.y).threshold
+            has_nothing = self.queries.reduce(np.maximum, self.y) < Relevance.of(self.all_labels).threshold
             facts["queries with nothing relevant"] = f"{has_nothing.sum():,}"
         if n_missing := sum(np.isnan(self.X[block]).sum() for block in row_blocks(len(self))):
             facts["missing values"] = f"{n_missing:,}"

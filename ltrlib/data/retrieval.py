@@ -3,9 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+
+
+class Judgments(NamedTuple):
+    """The labels and ids of some rows, followed by those of `n_missed` judged documents that have no row."""
+
+    y: np.ndarray
+    qid: np.ndarray
+    doc_id: np.ndarray
+    n_missed: int
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """`sweep`: systems side by side when only some of the training queries are labelled."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from ltrlib.experiments.leaks import check_metrics_can_change
 from ltrlib.experiments.parallel import Workers, run_jobs
 from ltrlib.experiments.significance import TIE, mean_interval, paired_tests
 from ltrlib.metrics.evaluation import DEFAULT_METRICS
-from ltrlib.metrics.evaluator import Evaluator, Metrics, by_name
+from ltrlib.metrics.evaluator import Evaluator, Metrics, by_name, relevance_under
 from ltrlib.rankers.base import NothingToLearn
 
 FRACTIONS = (0.05, 0.1, 0.2, 0.4, 0.7, 1.0)
@@ -90,8 +90,11 @@ class Sweep:
 
         That is the fewest labels at which the baseline's curve reaches the system's mean. The curve is made never
         to fall, and is interpolated in the logarithm of the labels. Where the match lies outside the sweep, `bound`
-        says that the figure is "at least" or "at most". A flat curve gives no figure.
+        says that the figure is "at least" or "at most". A flat curve gives no figure, and nor does a fraction of 0.
         """
+        if self.fractions[0] == 0:
+            rest = replace(self, values=self.values[:, 1:], fractions=self.fractions[1:], labelled=self.labelled[1:])
+            return rest.efficiency(baseline, metric)
         base = self.systems.index(checks.one_of("baseline", baseline or self.systems[0], self.systems))
         values = self.values[..., self.metrics.index(checks.one_of("metric", metric, self.metrics))]
         means = values.mean(axis=(2, 3))
@@ -156,6 +159,7 @@ def sweep(
     workers: Workers = None,
     *,
     scaling: str | Mapping[str, str] | None = None,
+    convention: str = "default",
     relevant: float | None = None,
     gain: str | None = None,
 ) -> Sweep:
@@ -166,39 +170,39 @@ def sweep(
 
     Parameters
     ----------
-    systems, data, metrics, workers, scaling, relevant, gain
-        As in `compare`. Metrics use the default convention.
+    systems, data, metrics, workers, scaling, convention, relevant, gain
+        As in `compare`.
     fractions
-        Shares from above 0 to 1. Each is rounded to whole queries, and to at least one.
+        Shares from 0 to 1. Each above 0 is rounded to whole queries, and to at least one.
     n_draws, seed
         How many draws to make, and their seed.
     """
-    shares = sorted({checks.positive("each fraction", share) for share in np.atleast_1d(fractions).tolist()})
+    shares = sorted({share and checks.positive("each fraction", share) for share in np.atleast_1d(fractions).tolist()})
     if not shares or shares[-1] > 1:
-        raise ValueError(f"fractions must be above 0 and at most 1, not {fractions!r}")
+        raise ValueError(f"fractions must be at least 0 and at most 1, not {fractions!r}")
     draws = range(checks.whole_number("n_draws", n_draws))
     names = list(by_name(metrics))
     experiment = Experiment(systems, data, scaling)
     data = experiment.data
-    relevance = Relevance.of(data.labels, relevant, gain)
+    relevance = relevance_under(convention, data.all_labels, relevant, gain)
 
-    def evaluator_of(rows: np.ndarray | slice) -> Evaluator:
-        return Evaluator(data.y[rows], data.qid[rows], metrics, relevant=relevance.threshold, gain=relevance.gain)
+    def evaluator_of(ids: np.ndarray) -> Evaluator:
+        return Evaluator.of(data.judgments_of(ids), metrics, convention, relevance)
 
-    check_metrics_can_change(evaluator_of(slice(None)), data.name)
+    check_metrics_can_change(evaluator_of(data.judged_ids), data.name)
     folds = data.fold_ids(seed=checks.whole_number("seed", seed, 0))
-    sizes = np.array([[max(1, round(share * len(fold.train))) for share in shares] for fold in folds])
+    sizes = np.array([[max(share > 0, round(share * len(fold.train))) for share in shares] for fold in folds])
     plans = []
     for i, fold in enumerate(folds):
-        rows = data.rows_of(fold.test)
-        plans.append(_FoldPlan([shuffled(fold.train, [seed, i, draw]) for draw in draws], rows, evaluator_of(rows)))
+        orders = [shuffled(fold.train, [seed, i, draw]) for draw in draws]
+        plans.append(_FoldPlan(orders, data.rows_of(fold.test), evaluator_of(fold.test)))
 
     def fit_for(system: str, share: int, draw: int, fold: int) -> _Fit:
-        """With all the labels, or with no need of them, every draw is the same fit, which runs once."""
+        """With all the labels, with none, or with no need of them, every draw is the same fit, which runs once."""
         n_all = len(folds[fold].train)
         if sizes[fold, share] == n_all or not experiment.systems[system].ranker.reads_labels:
             return _Fit(system, fold, 0, n_all)
-        return _Fit(system, fold, draw, sizes[fold, share])
+        return _Fit(system, fold, draw if sizes[fold, share] else 0, sizes[fold, share])
 
     wanted = [fit_for(*cell) for cell in product(systems, range(len(shares)), draws, range(len(folds)))]
     fits = list(dict.fromkeys(wanted))

@@ -114,6 +114,8 @@ class Report:
             f"Means over the {n_queries:,} test queries of {self.data.name}, of which {self.queries_without_relevant:,}"
             f" have nothing relevant and count. In the {self.convention} convention here, {self.relevance}."
         )
+        if self.data.retrieval is not None:
+            text += " Relevant documents that were not retrieved count too."
         n_tried = self.chosen.groupby("system", sort=False)["settings tried"].max()
         if untuned := list(map(str, n_tried.index[n_tried == 1])):
             text += f" Not tuned: {'; '.join(untuned)}."
@@ -176,13 +178,15 @@ def compare(
     experiment = Experiment(systems, data, scaling, grids)
     data = experiment.data
     baseline = checks.one_of("baseline", next(iter(systems)) if baseline is None else baseline, systems)
+    relevance = relevance_under(convention, data.all_labels, relevant, gain)
     folds = data.fold_ids(n_folds, seed)
-    _check_there_is_something_to_learn(experiment, folds)
+    if any(system.ranker.needs_labels for system in experiment.systems.values()):
+        _check_there_is_something_to_learn(experiment, folds)
 
     test_rows = [data.rows_of(fold.test) for fold in folds]
     tested = np.sort(np.concatenate(test_rows))
-    relevance = relevance_under(convention, data.labels, relevant, gain)
-    evaluator = Evaluator(data.y[tested], data.qid[tested], metrics, convention, data.doc_id[tested], *relevance)
+    judgments = data.judgments_of(np.concatenate([fold.test for fold in folds]))
+    evaluator = Evaluator.of(judgments, metrics, convention, relevance)
     check_metrics_can_change(evaluator, data.name)
 
     objective = Objective(by_name(metrics)[names[0]], relevant, gain)

@@ -99,7 +99,7 @@ def feature_importance(report: Report, system: str, metric: str = "ndcg@10", see
     drops: dict[str, list[np.ndarray]] = {name: [] for name in columns}
     for fold, model in zip(report.folds, report.models[system], strict=True):
         test = data.select(fold.test)
-        evaluator = Evaluator(test.y, test.qid, [metric], "default", None, *report.relevance)
+        evaluator = Evaluator.of(data.judgments_of(fold.test), [metric], "default", report.relevance)
         X = model.scaling.apply(test.X, test.queries)
         before = evaluator(model.scorer.predict(X))[:, 0]
         partner = np.empty(len(X), dtype=np.int64)

@@ -19,7 +19,7 @@ from ltrlib.models.model import Model
 from ltrlib.models.scaling import SCALINGS, Scaling
 from ltrlib.rankers.base import Candidate, Ranker, Rows, Settings
 from ltrlib.rankers.external import as_ranker
-from ltrlib.transfer.sources import prepare_source
+from ltrlib.transfer.sources import load_source, prepare_source
 
 
 class System(NamedTuple):
@@ -51,11 +51,12 @@ class Experiment:
             checks.one_of("scaling", kind, (None, *SCALINGS))
         self.data = load(data)
         require_finite(self.data.X, allow_missing=True)
-        warn_of_label_features(self.data)
+        if self.data.y is not None and self.data.retrieval is None:  # Features of text never see a label.
+            warn_of_label_features(self.data)
 
         @cache
         def prepared(source: Any, kind: str, keeps_missing: bool) -> RankingData:
-            return prepare_source(load(source), self.data, kind, keeps_missing)
+            return prepare_source(load_source(source, self.data.schema.text), self.data, kind, keeps_missing)
 
         self.systems = {}
         for name, ranker in rankers.items():
@@ -71,13 +72,19 @@ class Experiment:
             for settings in grid:  # A wrong name fails here, before any work.
                 if ranker.with_settings(settings).sources().keys() & settings.keys():
                     raise ValueError("a grid cannot vary the source. Compare a system for each source instead")
-            ready = ranker.for_features(self.data.feature_names).with_settings(sources)
+            ready = ranker.for_data(self.data, kind).with_settings(sources)
             self.systems[name] = System(ready, given, kind, grid)
 
     def rows(self, ids: Iterable) -> Rows:
-        """The unscaled rows of these queries. Each query's rows are together."""
+        """The unscaled rows of these queries. Each query's rows are together.
+
+        Where there are none, one query with its labels hidden stands in, so that a ranker still sees the features.
+        """
         data = self.data
         at = data.rows_of(ids)
+        if not len(at):
+            at = data.rows_of(data.queries.ids[:1])
+            return Rows(data.X[at], np.zeros(len(at)), data.qid[at])
         at = at[np.argsort(data.queries.codes[at], kind="stable")]
         if len(at) == len(data) and (np.diff(at) == 1).all():
             return Rows(data.X, data.labels, data.qid)
@@ -111,14 +118,18 @@ class Experiment:
         """
         system = self.systems[name]
         scaling, training = self.training_rows(name, fold.train)
-        validation = self.rows(fold.validation)
-        X = scaling.apply(validation.X, Queries(validation.qid))
-        evaluator = objective.evaluator(validation, training.y)
+        rows = self.data.rows_of(fold.validation)
+        X = scaling.apply(self.data.X[rows], Queries(self.data.queries.codes[rows])) if len(rows) else None
+        evaluator = objective.evaluator(self.data.judgments_of(fold.validation), training.y)
+
+        def validate(ranker: Ranker) -> float:
+            return evaluator.mean([] if X is None else ranker.predict(X))
+
         if not evaluator.can_change().all():
             grid = system.grid[:1]
         elif grid is None:
             grid = settings_to_try(system.ranker, system.grid, training)
-        return scaling, list(system.ranker.try_settings(grid, training, lambda one: evaluator.mean(one.predict(X))))
+        return scaling, list(system.ranker.try_settings(grid, training, validate))
 
     def model(self, name: str, ranker: Ranker, scaling: Scaling, chosen: Settings) -> Model:
         """A fitted ranker as a model. It gets back the sources that the user gave it, so it can be fitted again."""
@@ -127,4 +138,6 @@ class Experiment:
         return Model(self.data.schema, scaling, ranker, notes, ranker.unwrapped())
 
     def predict(self, model: Model, rows: np.ndarray) -> np.ndarray:
+        if not len(rows):
+            return np.empty(0)
         return model.predict_matrix(self.data.X[rows], Queries(self.data.queries.codes[rows]))

@@ -1,20 +1,23 @@
 """`train`: tune a ranker, fit it to all the judgments, and make it a model that can be saved."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ltrlib.core.labels import Relevance
 from ltrlib.data.folds import Fold
+from ltrlib.data.ranking_data import RankingData
 from ltrlib.experiments.experiment import Experiment
 from ltrlib.experiments.leaks import check_metrics_can_change
 from ltrlib.experiments.parallel import Workers, run_jobs
 from ltrlib.experiments.tuning import Grid, Objective, first_best, settings_to_try
-from ltrlib.metrics.evaluator import Evaluator, Metric
+from ltrlib.metrics.evaluator import Evaluator, Metric, by_name, parse_metric
 from ltrlib.models.model import Model
-from ltrlib.rankers.base import Settings
+from ltrlib.rankers.base import NothingToLearn, Settings
 
 # Tuning goes through the folds until it has validated on this many queries.
 ENOUGH_QUERIES = 500
@@ -36,6 +39,7 @@ def train(
     """Scale the features, tune what `ranker` leaves unset, and fit it on all queries.
 
     A test file that came with the data is left out. With under three queries, nothing is tuned.
+    A ranker that needs no labels, as AdaptRank on modern text features, takes data that has none.
 
     Parameters
     ----------
@@ -53,17 +57,18 @@ def train(
     name = type(ranker).__name__
     experiment = Experiment({name: ranker}, data, scaling, {name: grid or {}})
     data = experiment.data
-    can_be_split = bool(data.official_folds) or data.digests().nunique() >= 3
-    folds = list(data.fold_ids(seed=seed)) if can_be_split else []
-    ids = np.append(folds[0].train, folds[0].validation) if len(folds) == 1 else data.queries.ids
-    rows = data.rows_of(ids)
-    evaluator = Evaluator(data.labels[rows], data.queries.codes[rows], [metric], relevant=relevant, gain=gain)
+    folds = data.fold_ids(seed=seed) if data.y is not None and _can_be_split(data) else ()
+    ids = _training_queries(data, folds, experiment.systems[name].ranker.needs_labels)
+    labels = experiment.rows(ids).y if data.retrieval is None or data.y is None else data.all_labels
+    relevance = Relevance.of(labels, relevant, gain)
+    parse_metric(metric)
 
     chosen = experiment.systems[name].grid[0]
     if tune and (usable := _usable_folds(experiment, folds)):
         system = experiment.systems[name]
         settings = settings_to_try(system.ranker, system.grid, experiment.rows(ids))
         if len(settings) > 1:
+            evaluator = Evaluator.of(data.judgments_of(ids), [metric], "default", relevance)
             check_metrics_can_change(evaluator, data.name)
             jobs = [(name, fold, Objective(metric, relevant, gain), settings) for fold in usable]
             chosen = _best_on_average(settings, run_jobs(_validate, experiment, jobs, workers, data.X.size)) or chosen
@@ -73,14 +78,26 @@ def train(
     model = experiment.fit(name, ids, chosen)
     notes = model.training | {
         "parameters": {key: value for key, value in model.scorer.get_params(deep=False).items() if _is_plain(value)},
-        "metric": evaluator.names[0],
-        "relevant": evaluator.relevance.threshold,
-        "gain": evaluator.relevance.gain,
+        "metric": next(iter(by_name([metric]))),
+        "relevant": relevance.threshold,
+        "gain": relevance.gain,
     }
-    return replace(model, scorer=_faithful_scorer(experiment, model, ids), training=_as_plain(notes))
+    return replace(model, scorer=_faithful_scorer(experiment, model), training=_as_plain(notes))
 
 
-def _usable_folds(experiment: Experiment, folds: list[Fold]) -> list[Fold]:
+def _can_be_split(data: RankingData) -> bool:
+    return bool(data.official_folds) or data.judged_digests().nunique() >= 3
+
+
+def _training_queries(data: RankingData, folds: Sequence[Fold], needs_labels: bool) -> np.ndarray:
+    if data.y is None:
+        if needs_labels:
+            raise NothingToLearn(f"{data.name} has no labels. Name a table's with label=, or add qrels to text")
+        return np.empty(0, dtype=object)
+    return np.append(folds[0].train, folds[0].validation) if len(folds) == 1 else data.judged_ids
+
+
+def _usable_folds(experiment: Experiment, folds: Sequence[Fold]) -> list[Fold]:
     usable = [fold for fold in folds if experiment.has_pairs(fold.train) and experiment.has_pairs(fold.validation)]
     return usable[: -(-ENOUGH_QUERIES // len(usable[0].validation))] if usable else []
 
@@ -98,10 +115,10 @@ def _best_on_average(grid: list[Settings], by_fold: list[dict[int, float]]) -> S
     return {} if values.empty else grid[values.columns[first_best(values.mean())]]
 
 
-def _faithful_scorer(experiment: Experiment, model: Model, ids: np.ndarray) -> Any:
+def _faithful_scorer(experiment: Experiment, model: Model) -> Any:
     """The ranker's scorer, if it has one that gives the ranker's own scores. Otherwise the ranker stands in."""
     ranker = model.scorer
-    rows = experiment.data.rows_of(ids[:20])
+    rows = experiment.data.rows_of(experiment.data.queries.ids[:20])
     expected = experiment.predict(model, rows)
     try:
         scorer = ranker.to_scorer()

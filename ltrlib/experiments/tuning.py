@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ltrlib.core.labels import Relevance, as_grades
+from ltrlib.data.retrieval import Judgments
 from ltrlib.metrics.evaluator import Evaluator, Metric
 from ltrlib.rankers.base import Ranker, Rows, Settings
 from ltrlib.rankers.lists import Lists
@@ -21,7 +22,7 @@ class Objective(NamedTuple):
     relevant: float | None = None
     gain: str | None = None
 
-    def evaluator(self, validation: Rows, training_labels: np.ndarray) -> Evaluator:
+    def evaluator(self, validation: Judgments, training_labels: np.ndarray) -> Evaluator:
         """The labels' scale is read from the training and validation queries, and never from the test queries.
 
         Unless the user has said what the labels mean, they count as grades, so their unit changes no choice.
@@ -33,7 +34,7 @@ class Objective(NamedTuple):
         else:
             relevance = Relevance.of(labels, self.relevant, self.gain)
         y = labels[: len(validation.y)]
-        return Evaluator(y, validation.qid, [self.metric], relevant=relevance.threshold, gain=relevance.gain)
+        return Evaluator.of(validation._replace(y=y), [self.metric], "default", relevance)
 
 
 def settings_to_try(ranker: Ranker, users_grid: Sequence[Settings], training: Rows) -> list[Settings]:

@@ -7,23 +7,23 @@ from ltrlib.core.compute import vector_kernel
 from ltrlib.core.labels import exponential_gain
 
 
-def _per_query(operation: np.ufunc, values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+def per_query(operation: np.ufunc, values: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """Reduce each query to one value, and give it to each of the query's rows."""
     return np.repeat(operation.reduceat(values, starts[:-1]), np.diff(starts))
 
 
 def centred(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """Subtract each query's mean. A constant query becomes exactly 0."""
-    values = values - _per_query(np.maximum, values, starts)
-    return values - _per_query(np.add, values, starts) / np.repeat(np.diff(starts), np.diff(starts))
+    values = values - per_query(np.maximum, values, starts)
+    return values - per_query(np.add, values, starts) / np.repeat(np.diff(starts), np.diff(starts))
 
 
 def ground_truth(y: np.ndarray, starts: np.ndarray, label_map: str, center: bool) -> np.ndarray:
     """Each query's mapped labels at unit length, or 0 if they have no direction."""
     if checks.one_of("label_map", label_map, ("linear", "exponential")) == "exponential":
-        y = exponential_gain(y, top=_per_query(np.maximum, y, starts))
+        y = exponential_gain(y, top=per_query(np.maximum, y, starts))
     g = centred(y, starts) if center else y
-    length = np.sqrt(_per_query(np.add, g * g, starts))
+    length = np.sqrt(per_query(np.add, g * g, starts))
     return g / np.where(length > 0, length, 1)
 
 
@@ -37,8 +37,8 @@ def top_one(y: np.ndarray, scores: np.ndarray, starts: np.ndarray) -> tuple[floa
     """ListNet's cross entropy, and its gradient in the scores."""
 
     def log_softmax(values: np.ndarray) -> np.ndarray:
-        values = values - _per_query(np.maximum, values, starts)
-        return values - np.log(_per_query(np.add, np.exp(values), starts))
+        values = values - per_query(np.maximum, values, starts)
+        return values - np.log(per_query(np.add, np.exp(values), starts))
 
     target = np.exp(log_softmax(y))
     log_predicted = log_softmax(scores)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ltrlib.core import checks
 from ltrlib.core.labels import Relevance, exponential_gain
 from ltrlib.core.queries import Queries, sort_within
+from ltrlib.data.retrieval import Judgments
 from ltrlib.metrics._sums import DCG, HITS, PRECISIONS, RECIPROCAL_RANK, sums_down_to_cutoffs
 from ltrlib.metrics.err import chances_of_stopping, expected_reciprocal_rank
 from ltrlib.metrics.pair_accuracy import PAIR_METRICS, pair_metric
@@ -61,7 +62,10 @@ def relevance_under(convention: str, y: np.ndarray, relevant: float | None, gain
 
 
 class Evaluator:
-    """Scores any number of rankings of the same judged rows. The parameters are `evaluate`'s."""
+    """Scores any number of rankings of the same judged rows. The parameters are `evaluate`'s.
+
+    The last `n_missed` rows were not retrieved. They are given no scores, and count only towards the ideal.
+    """
 
     def __init__(
         self,
@@ -72,6 +76,7 @@ class Evaluator:
         doc_id: ArrayLike | None = None,
         relevant: float | None = None,
         gain: str | None = None,
+        n_missed: int = 0,
     ) -> None:
         self.names = list(by_name(metrics))
         self.metrics = [parse_metric(metric) for metric in by_name(metrics).values()]
@@ -80,6 +85,7 @@ class Evaluator:
         self.y = checks.labels(y)
         self.queries = Queries(qid)
         checks.same_length(y=self.y, qid=self.queries.codes, doc_id=doc_id)
+        self.n_missed = n_missed
         self.convention = convention
         self.relevance = relevance_under(convention, self.y, relevant, gain)
 
@@ -102,9 +108,17 @@ class Evaluator:
         self._cutoffs = np.array([cutoff for _, cutoff in self.metrics])
         self._divisors = self._find_divisors()
 
+    @classmethod
+    def of(cls, judgments: Judgments, metrics: Metrics, convention: str, relevance: Relevance) -> "Evaluator":
+        y, qid, doc_id, n_missed = judgments
+        return cls(y, qid, metrics, convention, doc_id, relevance.threshold, relevance.gain, n_missed)
+
     def __call__(self, scores: ArrayLike, retrieved: np.ndarray | None = None) -> np.ndarray:
         """A row a query and a column a metric. Rows outside `retrieved` count only towards the ideal."""
         scores = checks.finite_column("scores", scores)
+        if self.n_missed:
+            retrieved = np.arange(len(self.y)) < len(self.y) - self.n_missed
+            scores = np.append(scores, np.zeros(self.n_missed))
         checks.same_length(y=self.y, scores=scores)
         lengths = self.queries.sizes
         if retrieved is not None:
@@ -135,7 +149,8 @@ class Evaluator:
 
     def can_change(self) -> np.ndarray:
         """For each metric, whether some query's best ranking and its worst score differently."""
-        return (np.abs(self(self.y) - self(-self.y)) > 1e-12).any(axis=0)
+        y = self.y[: len(self.y) - self.n_missed]
+        return (np.abs(self(y) - self(-y)) > 1e-12).any(axis=0)
 
     def presort(self, scores: np.ndarray) -> None:
         """Sort faster when the next rankings are near this one. It changes no result."""

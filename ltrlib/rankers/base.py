@@ -1,5 +1,6 @@
 """What all rankers share: scikit-learn's contract, and the methods that experiments call."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -51,6 +52,8 @@ class Ranker(BaseEstimator):
     ----------
     reads_labels
         False if a fit needs none of the training labels.
+    needs_labels
+        False if a fit can do without them, though it may read them.
     handles_missing
         True if features may be NaN. Experiments then leave gaps unfilled.
     """
@@ -60,6 +63,10 @@ class Ranker(BaseEstimator):
     reads_labels: ClassVar[bool] = True
     handles_missing: ClassVar[bool] = False
     coef_: np.ndarray
+
+    @property
+    def needs_labels(self) -> bool:
+        return self.reads_labels
 
     def fit(self, X: ArrayLike, y: ArrayLike, qid: ArrayLike) -> Self:
         """Learn from rows in any order.
@@ -77,7 +84,7 @@ class Ranker(BaseEstimator):
         if isinstance(X, pd.DataFrame):
             self.feature_names_in_ = X.columns.to_numpy()
         lists = Lists.of(X, y, qid, getattr(self, "feature_names_in_", ()), self.handles_missing)
-        if self.reads_labels and not lists.has_pairs.any():
+        if self.needs_labels and not lists.has_pairs.any():
             raise NothingToLearn("all labels are equal within every query, so there is no order to learn")
         with single_threaded_blas():
             self._fit(lists)
@@ -126,12 +133,20 @@ class Ranker(BaseEstimator):
         return "query" if is_linear else "both"
 
     def sources(self) -> Settings:
-        """The parameters that hold other labelled data. Experiments scale it, and check it for leaks."""
+        """The parameters that hold other labelled data, or a `source` that names some.
 
-        def holds_data(value: Any) -> bool:
-            return any(isinstance(one, RankingData) for one in (value if isinstance(value, list | tuple) else [value]))
+        Experiments load it, scale it, and check it for leaks.
+        """
 
-        return {name: value for name, value in self.get_params().items() if holds_data(value)}
+        def holds_data(name: str, value: Any) -> bool:
+            kinds = (RankingData, str, os.PathLike) if name.split("__")[-1] == "source" else RankingData
+            return any(isinstance(one, kinds) for one in (value if isinstance(value, list | tuple) else [value]))
+
+        return {name: value for name, value in self.get_params().items() if holds_data(name, value)}
+
+    def for_data(self, data: RankingData, scaling: str) -> Self:
+        """An unfitted copy for this data, after this kind of scaling. It must not read the labels."""
+        return self.for_features(data.feature_names)
 
     def for_features(self, names: Sequence[str]) -> Self:
         """An unfitted copy for a matrix with these columns. A parameter that names a feature becomes its position."""

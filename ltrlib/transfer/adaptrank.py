@@ -1,155 +1,156 @@
-"""AdaptRank: the sources as a prior, held as firmly as the target's labels allow."""
+"""AdaptRank: start from what the sources teach, and move only as far as the target's labels support."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import nnls
+from scipy.special import softmax
 
 from ltrlib.core import checks
-from ltrlib.losses.listwise import ground_truth
-from ltrlib.rankers.base import Ranker
-from ltrlib.rankers.lists import CENTRED, Chunk, Lists
-from ltrlib.transfer.sources import Source, as_sources
+from ltrlib.data.ranking_data import RankingData
+from ltrlib.models.scaling import Scaling
+from ltrlib.rankers.base import NothingToLearn, Ranker
+from ltrlib.rankers.lists import Lists
+from ltrlib.transfer._softmax import CrossEntropy, Prior, held_out_loss, minimise, spreads
+from ltrlib.transfer.prior import shipped_weights, source_weights
+from ltrlib.transfer.sources import as_sources
 
 N_GROUPS = 10
-SOURCE_RIDGE = 4.0
+SHARPNESS = 1.5
+# Nothing is known of a user's source, so the labels may overrule it.
+SOURCE_STRENGTHS = (128, 32, 8, 2, 0.5)
+# The prior is known to carry over from one collection to another. Fewer labelled queries than this only add noise.
+PRIOR_STRENGTHS = (512, 128, 32)
+FEWEST_QUERIES = 8
 
 
 class AdaptRank(Ranker):
-    """Ridge regression within queries, to which the sources count as some more labelled queries.
+    """A linear ranker whose weights are a mix of the sources' weights w_s, plus a correction δ of the target's own.
 
-    Each query gives S = XᵀX/n and b = Xᵀy/n, from centred features and standardised labels. A candidate solves
-    (Σ S + m S̄ + λ D) w = Σ b + m b̄, where the bars are the sources' means and D holds the features' variances.
-    The result averages the candidates, weighted by how well each ranks labelled queries that it left out.
-    A source that the labels contradict gets no share of m. It needs no k and no validation labels.
+    With K sources, w = Σ a_s w_s + δ minimises
+
+        Σ_q cross entropy(softmax(X_q w), labels of q) + (K/2) Σ (a_s - 1/K)² + (m/2) Σ (σ_j δ_j)²
+
+    where σ_j is feature j's spread within a query. So with no labels, w is the sources' mean. A fit is made for each
+    strength m, and they are averaged by how well each predicts labelled queries that it left out.
 
     Parameters
     ----------
     source
         As in `TransRank`. An empty list learns from the target alone.
-    strengths, ridges
-        The candidates' m and λ.
-    sharpness
-        A candidate weighs exp(sharpness × the sum of its correlations with the left-out queries' labels).
-    hold_signs
-        Where m is above 0, keep each weight to the sign of its feature's correlation in the sources.
+    strengths
+        The values of m. Unset, they run from 0.5 to 128, or from 32 to 512 with a prior.
+    prior
+        Ready-made weights for where `source` is unset: a DataFrame with a row a source and a column a feature.
+        Unset, the modern text features have the prior that ships with ltrlib, and other features have none.
+        With under eight labelled queries, a prior stands as it is.
 
     Attributes
     ----------
     coef_, trust_
-        The weights, and how many labelled queries each source counted as.
+        The weights w, and each source's a_s. It starts at 1/K, and falls below 0 for a source that misleads.
+        A source with random labels has weights near 0, so its a_s stays put and matters little.
+
+    Examples
+    --------
+    >>> import ltrlib
+    >>> data = ltrlib.load("simulated-text", features="modern")
+    >>> ltrlib.train(AdaptRank(), data.select(["q0"])).ranker.trust_.to_dict()
+    {'nfcorpus': 0.25, 'cranfield': 0.25, 'cisi': 0.25, 'cacm': 0.25}
     """
 
     def __init__(
-        self,
-        source: Any = None,
-        strengths: Sequence[float] = (0, 8, 24, 72),
-        ridges: Sequence[float] = (1, 4, 16),
-        sharpness: float = 7.0,
-        hold_signs: bool = False,
+        self, source: Any = None, strengths: Sequence[float] | None = None, *, prior: pd.DataFrame | None = None
     ) -> None:
         self.source = source
         self.strengths = strengths
-        self.ridges = ridges
-        self.sharpness = sharpness
-        self.hold_signs = hold_signs
+        self.prior = prior
+
+    @property
+    def needs_labels(self) -> bool:
+        return False
+
+    def for_data(self, data: RankingData, scaling: str) -> Self:
+        """A collection that the shipped prior was learned from is left out of its own prior."""
+        shipped = shipped_weights(data.feature_names) if self.source is None and self.prior is None else None
+        prior = self.prior if shipped is None else shipped.drop(data.name.lower(), errors="ignore")
+        if prior is None:
+            return self.with_settings({})
+        if shipped is not None and scaling == "global":
+            raise ValueError("AdaptRank's prior is for scaling='query'. To do without it, pass the source []")
+        columns = Scaling(scaling).column_names(data.feature_names)
+        return self.with_settings({"prior": _lined_up(prior, columns)})
 
     def _fit(self, lists: Lists) -> None:
-        strengths = np.array([m and checks.positive("each strength", m) for m in self.strengths])
-        ridges = np.array([checks.positive("each ridge", ridge) for ridge in self.ridges])
-        sources = as_sources(self.source, lists)
-        target = _Moments.of(lists.with_pairs())
-        priors = [_prior(source) for source in sources]
-        shares = np.array([prior.credit(target) for prior in priors])
-        shares /= shares.sum() or 1
-        S = sum((share * prior.S for share, prior in zip(shares, priors, strict=True)), np.zeros_like(target.S[0]))
-        b = sum((share * prior.b for share, prior in zip(shares, priors, strict=True)), np.zeros_like(target.b[0]))
+        weights = self._starting_weights(lists)
+        has_prior = self.source is None and len(weights) > 0
+        usual = PRIOR_STRENGTHS if has_prior else SOURCE_STRENGTHS
+        strengths = [checks.positive("each strength", m) for m in (usual if self.strengths is None else self.strengths)]
+        if not strengths:
+            raise ValueError("strengths must hold at least one number")
 
-        variances = (target.S.sum(axis=0) + 8 * S).diagonal() / (target.n.sum() + 8 * shares.sum())
-        signs = np.where(b < 0, -1, 1) if self.hold_signs and shares.any() else None
-        fits = [target.fit(m * S, m * b, r * variances, signs if m else None) for m in strengths for r in ridges]
-        candidates, evidence = map(np.array, zip(*fits, strict=True))
-        belief = np.exp(checks.positive("sharpness", self.sharpness) * (evidence - evidence.max()))
-        belief /= belief.sum()
-        spread = _spread(target.S.mean(axis=0) / target.n.mean(), candidates)
-        self.coef_ = belief / spread @ candidates
-        strength = belief @ np.repeat(strengths, len(ridges))
-        self.trust_ = pd.Series(strength * shares, [source.name for source in sources], name="trust")
-
-
-def _spread(S: np.ndarray, w: np.ndarray) -> np.ndarray:
-    """√(wᵀSw), the size of the scores, or infinity where they are constant."""
-    square = ((S @ w[..., None])[..., 0] * w).sum(axis=-1)
-    return np.sqrt(np.where(square > 0, square, np.inf))
-
-
-class _Moments(NamedTuple):
-    """The sums of S and b, and the number of queries, in each of up to ten groups of queries."""
-
-    S: np.ndarray
-    b: np.ndarray
-    n: np.ndarray
-
-    @classmethod
-    def of(cls, lists: Lists) -> "_Moments":
-        n_groups = min(N_GROUPS, len(lists.ids))
-        groups = [lists.take(np.arange(first, len(lists.ids), n_groups)) for first in range(n_groups)]
-        sums = np.array([cls._products(group) for group in groups])
-        return cls(sums[:, :-1], sums[:, -1], np.array([len(group.ids) for group in groups]))
-
-    @staticmethod
-    def _products(lists: Lists) -> np.ndarray:
-        g = ground_truth(lists.y, lists.starts, "linear", center=True)
-
-        def products(chunk: Chunk) -> np.ndarray:
-            X, sizes = lists.features(chunk, CENTRED), np.diff(chunk.starts)
-            X *= np.repeat(sizes**-0.5, sizes)[:, None]
-            return np.vstack((X.T @ X, g[chunk.rows] @ X))
-
-        return sum(lists.each_chunk(products), np.zeros(1))
-
-    def correlation(self, w: np.ndarray) -> float:
-        """Between scores and labels, pooled within each group and summed over queries. w may differ by group."""
-        return float(((self.b * w).sum(axis=-1) / _spread(self.S, w) * np.sqrt(self.n)).sum())
-
-    def fit(
-        self, S: np.ndarray | float, b: np.ndarray | float, penalty: np.ndarray, signs: np.ndarray | None = None
-    ) -> tuple[np.ndarray, float]:
-        """The ridge weights with S and b added, and the correlation when each group is left out in turn."""
-        # Each sum is made afresh: taking a group from the total could leave only rounding.
-        kept = 1 - np.eye(len(self.n) + 1, len(self.n))
-        left = np.tensordot(kept, self.S, 1) + S + np.diag(np.where(penalty > 0, penalty, 1))
-        right = kept @ self.b + b
-        if signs is None:
-            w = np.linalg.solve(left, right[..., None])[..., 0]
+        if lists.has_pairs.sum() >= (FEWEST_QUERIES if has_prior else 1):
+            self.coef_, trust = _adapt(lists.with_pairs(), weights.to_numpy(), strengths)
+        elif len(weights):
+            self.coef_ = weights.mean().to_numpy()
+            trust = np.full(len(weights), 1 / len(weights))
         else:
-            roots = zip(np.linalg.cholesky(left), right, strict=True)
-            w = signs * np.array([nnls(root.T * signs, np.linalg.solve(root, r))[0] for root, r in roots])
-        return w[-1], self.correlation(w[:-1])
+            raise NothingToLearn(
+                "all labels are equal within every query, so there is no order to learn. "
+                "With no labels, AdaptRank needs a source, or text that was loaded with features='modern'"
+            )
+        self.trust_ = pd.Series(trust, weights.index, name="trust")
+
+    def _starting_weights(self, lists: Lists) -> pd.DataFrame:
+        """A row a source, and a column a feature."""
+        if self.source is not None:
+            if self.prior is not None:
+                raise ValueError("AdaptRank takes a source or a prior, and not both")
+            sources = as_sources(self.source, lists)
+            for source in sources:
+                if "weights" not in source.known:
+                    source.known["weights"] = source_weights(source.lists)
+            rows = np.reshape([source.known["weights"] for source in sources], (-1, lists.n_features))
+            return pd.DataFrame(rows, [source.name for source in sources])
+        if self.prior is not None:
+            prior = _lined_up(self.prior, lists.names) if lists.names else self.prior
+            checks.same_length(prior=prior.columns, features=lists.X.T)
+            return prior
+        shipped = shipped_weights(lists.names)
+        if shipped is None:
+            return pd.DataFrame(np.empty((0, lists.n_features)))
+        if lists.X.min() < 0 or lists.X.max() > 1:
+            raise ValueError("AdaptRank's prior is for features scaled within each query. Use data.normalized()")
+        return shipped
 
 
-class _Prior(NamedTuple):
-    """A source's mean S and b, its own weights, and their mean correlation on its own left-out queries."""
-
-    S: np.ndarray
-    b: np.ndarray
-    w: np.ndarray
-    consistency: float
-
-    def credit(self, target: _Moments) -> float:
-        """Agreement with the target, in which the source's own record counts as one query, times that record."""
-        agreement = (target.correlation(self.w) + self.consistency) / (target.n.sum() + 1)
-        return max(agreement, 0.0) * max(self.consistency, 1e-6)
+def _lined_up(prior: pd.DataFrame, feature_names: Sequence[str]) -> pd.DataFrame:
+    if absent := [name for name in prior.columns if name not in feature_names]:
+        raise ValueError(f"the prior has weights for {absent}, which are not among the features {list(feature_names)}")
+    return prior.reindex(columns=list(feature_names), fill_value=0.0)
 
 
-def _prior(source: Source) -> _Prior:
-    if "prior" not in source.known:
-        moments = _Moments.of(source.lists)
-        n_queries = len(source.lists.ids)
-        S = moments.S.sum(axis=0) / n_queries
-        b = moments.b.sum(axis=0) / n_queries
-        w, correlation = moments.fit(0.0, 0.0, SOURCE_RIDGE * S.diagonal())
-        source.known["prior"] = _Prior(S, b, w, correlation / n_queries)
-    return source.known["prior"]
+def _adapt(lists: Lists, weights: np.ndarray, strengths: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+    """w and a. The two penalties together are one Gaussian prior on w, in units of each feature's spread."""
+    spread = spreads(lists)
+    n_queries = len(lists.ids)
+    n_groups = min(N_GROUPS, n_queries)
+    groups = [CrossEntropy(lists.take(np.arange(first, n_queries, n_groups)), spread) for first in range(n_groups)]
+    sources = weights * spread
+    share = 1 / max(len(sources), 1)
+    centre = share * sources.sum(axis=0)
+
+    fits = []
+    trusts = []
+    losses = []
+    w = centre
+    for m in sorted(strengths, reverse=True):  # Each fit starts from the last, which was held more firmly.
+        covariance = share * sources.T @ sources + np.eye(lists.n_features) / m
+        prior = Prior(centre, np.linalg.inv(covariance))
+        w, parts = minimise(groups, prior, w)
+        fits.append(w)
+        trusts.append(share * (1 + sources @ prior.precision @ (w - centre)))
+        losses.append(held_out_loss(groups, parts, prior, w))
+    belief = softmax(-SHARPNESS * np.array(losses))
+    return belief @ fits / spread, belief @ trusts

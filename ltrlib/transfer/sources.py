@@ -1,5 +1,6 @@
 """Source collections: lined up with the target, and without the target's own queries."""
 
+import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -10,9 +11,13 @@ import numpy as np
 import pandas as pd
 
 from ltrlib.core.matrix import fingerprints, row_blocks
+from ltrlib.data.loading import load
 from ltrlib.data.ranking_data import RankingData
+from ltrlib.data.schema import Schema
 from ltrlib.models.scaling import Scaling
 from ltrlib.rankers.lists import Lists
+from ltrlib.text.loading import is_text
+from ltrlib.text.settings import TextSettings
 
 
 class Source(RankingData):
@@ -39,12 +44,22 @@ class Source(RankingData):
         return {}
 
 
+def load_source(source: Any, text: TextSettings | None) -> RankingData:
+    """A text collection that is given by name or path gets the features and the encoder in `text`."""
+    return load(source, schema=Schema(text=text)) if is_text(source) else load(source)
+
+
 def as_sources(source: Any, target: Lists) -> list[Source]:
-    """A ranker's `source` parameter as a list, with the features as given, in the target's order."""
+    """A ranker's `source` parameter as a list, with the features as given, in the target's order.
+
+    One that is still a name or a path is loaded, and scaled within each query.
+    """
     sources = []
     for one in source if isinstance(source, list | tuple) else [source]:
+        if isinstance(one, str | os.PathLike):
+            one = load(one).normalized()
         if not isinstance(one, RankingData):
-            raise ValueError(f"pass the source: a RankingData from ltrlib.load, or a list of them, not {one!r:.60}")
+            raise ValueError(f"pass the source: a name, a path or a RankingData, or a list of them, not {one!r:.60}")
         aligned = _aligned(one, target.names, target.n_features)
         sources.append(aligned if isinstance(aligned, Source) else Source.of(aligned))
     return sources

@@ -36,8 +36,8 @@ def test_row_order_changes_nothing(ranker, small):
 
 
 def test_grid_search(ranker, small):
-    name = next(n for n in ("C", "n_rounds", "n_epochs", "sharpness", "feature", "loss") if n in ranker.get_params())
-    grid = {name: ["logistic", "squared"] if name == "loss" else [1, 3]}
+    name = next(n for n in ("C", "n_rounds", "n_epochs", "strengths", "feature", "loss") if n in ranker.get_params())
+    grid = {name: {"loss": ["logistic", "squared"], "strengths": [[1], [3]]}.get(name, [1, 3])}
     with sklearn.config_context(enable_metadata_routing=True):
         search = GridSearchCV(ranker, grid, cv=GroupKFold(3), scoring=ltrlib.scorer("map"), error_score="raise")
         search.fit(small.X, small.y, groups=small.qid, qid=small.qid)
@@ -65,7 +65,7 @@ def test_dataframes_match_by_name(ranker, small):
 
 
 def test_bad_input(ranker, small):
-    if ranker.reads_labels:
+    if ranker.needs_labels:
         with pytest.raises(ValueError, match="all labels are equal"):
             ranker.fit(small.X, np.ones(len(small)), small.qid)
     with pytest.raises(ValueError, match="row 0, column 0"):

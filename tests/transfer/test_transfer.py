@@ -8,7 +8,6 @@ from pytest import approx
 from sklearn.pipeline import make_pipeline
 
 import ltrlib
-from ltrlib.experiments.diagnostics import mislabelled
 from ltrlib.transfer import directions, random_utility, selection
 
 
@@ -98,29 +97,6 @@ def test_the_targets_own_queries_are_left_out_of_a_source(disguise):
     assert (report.scores["clean"] == report.scores["leaky"]).all()
     with pytest.raises(ValueError, match="leak"):
         ltrlib.sweep({"": ltrlib.TransRank(copied)}, target)
-
-
-def test_adaptrank_solves_its_ridge_problem(small, source):
-    def moments(data):
-        lists = [(data.X[r] - data.X[r].mean(axis=0), data.y[r]) for r in naive.queries(data.qid) if data.y[r].std()]
-        return np.array([X.T @ X / len(y) for X, y in lists]), np.array([X.T @ y / y.std() / len(y) for X, y in lists])
-
-    (S, b), (source_S, source_b) = moments(small), moments(source)
-    variances = np.diag(S.sum(axis=0) + 8 * source_S.mean(axis=0)) / (len(S) + 8)
-    w = np.linalg.solve(
-        S.sum(axis=0) + 5 * source_S.mean(axis=0) + 2 * np.diag(variances), b.sum(axis=0) + 5 * source_b.mean(axis=0)
-    )
-    ours = fit(ltrlib.AdaptRank(source, strengths=[5], ridges=[2]), small).coef_
-    assert ours / np.linalg.norm(ours) == approx(w / np.linalg.norm(w))
-    held = fit(ltrlib.AdaptRank(source, strengths=[5], hold_signs=True), small).coef_
-    assert (held * source_b.mean(axis=0) >= 0).all()
-
-
-def test_adaptrank_trusts_only_a_source_that_the_labels_bear_out():
-    good, target = ltrlib.load("simulated-related"), ltrlib.load("simulated").select(range(1, 9))
-    sources = [good, mislabelled(good, "reversed"), mislabelled(good, "random")]
-    trust = ltrlib.train(ltrlib.AdaptRank(sources), target).ranker.trust_.to_list()
-    assert trust[0] > 20 * trust[2] and trust[1] == 0
 
 
 class Subclass(ltrlib.SourceOnly):

@@ -1,0 +1,108 @@
+"""AdaptRank's loss and its solver: softmax cross entropy under a Gaussian prior, by Newton's method."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ltrlib.losses.listwise import per_query
+from ltrlib.rankers.lists import CENTRED, Chunk, Lists
+
+MAX_STEPS = 50
+TOLERANCE = 1e-9
+
+
+class Quadratic(NamedTuple):
+    """A loss at some weights, with its gradient and Hessian there."""
+
+    loss: float
+    gradient: np.ndarray
+    hessian: np.ndarray
+
+    @classmethod
+    def total(cls, parts: Sequence["Quadratic"]) -> "Quadratic":
+        losses, gradients, hessians = zip(*parts, strict=True)
+        return cls(sum(losses), np.sum(gradients, axis=0), np.sum(hessians, axis=0))
+
+
+class Prior(NamedTuple):
+    """Its penalty is ½ (w - centre)ᵀ precision (w - centre)."""
+
+    centre: np.ndarray
+    precision: np.ndarray
+
+    def penalty(self, w: np.ndarray) -> Quadratic:
+        gradient = self.precision @ (w - self.centre)
+        return Quadratic(gradient @ (w - self.centre) / 2, gradient, self.precision)
+
+
+def spreads(lists: Lists) -> np.ndarray:
+    """Each feature's standard deviation within a query, as a root mean square over queries. It is 1 for a constant."""
+
+    def variances(chunk: Chunk) -> np.ndarray:
+        sums = np.add.reduceat(lists.features(chunk, CENTRED) ** 2, chunk.starts[:-1])
+        return (sums / np.diff(chunk.starts)[:, None]).sum(axis=0)
+
+    spread = np.sqrt(np.sum(lists.each_chunk(variances), axis=0) / len(lists.ids))
+    return np.where(spread > 0, spread, 1.0)
+
+
+class CrossEntropy:
+    """-Σ t log softmax(Xw) over some queries, where t is each row's share of its query's grades above the lowest.
+
+    X is divided by `spread`, so that no feature's unit matters.
+    """
+
+    def __init__(self, lists: Lists, spread: np.ndarray) -> None:
+        self.lists = lists
+        self.spread = spread
+        excess = lists.grades - per_query(np.minimum, lists.grades, lists.starts)
+        self.targets = excess / per_query(np.add, excess, lists.starts)
+
+    def _log_shares(self, w: np.ndarray) -> np.ndarray:
+        scores = self.lists.scores(w / self.spread)
+        scores = scores - per_query(np.maximum, scores, self.lists.starts)
+        return scores - np.log(per_query(np.add, np.exp(scores), self.lists.starts))
+
+    def loss(self, w: np.ndarray) -> float:
+        return float(-self.targets @ self._log_shares(w))
+
+    def around(self, w: np.ndarray) -> Quadratic:
+        log_shares = self._log_shares(w)
+
+        def of_chunk(chunk: Chunk) -> Quadratic:
+            X = self.lists.features(chunk, CENTRED) / self.spread
+            shares = np.exp(log_shares[chunk.rows])
+            targets = self.targets[chunk.rows]
+            weighted = X * shares[:, None]
+            means = np.add.reduceat(weighted, chunk.starts[:-1])
+            return Quadratic(
+                -targets @ log_shares[chunk.rows], (shares - targets) @ X, weighted.T @ X - means.T @ means
+            )
+
+        return Quadratic.total(self.lists.each_chunk(of_chunk))
+
+
+def minimise(groups: Sequence[CrossEntropy], prior: Prior, w: np.ndarray) -> tuple[np.ndarray, list[Quadratic]]:
+    """The best weights, starting from `w`, and each group's loss around them."""
+    for _ in range(MAX_STEPS):
+        parts = [group.around(w) for group in groups]
+        objective = Quadratic.total([prior.penalty(w), *parts])
+        step = np.linalg.solve(objective.hessian, -objective.gradient)
+        if -objective.gradient @ step <= TOLERANCE * (1 + objective.loss):
+            break
+        for _ in range(MAX_STEPS):
+            if prior.penalty(w + step).loss + sum(group.loss(w + step) for group in groups) <= objective.loss:
+                break
+            step /= 2
+        w = w + step
+    return w, parts
+
+
+def held_out_loss(groups: Sequence[CrossEntropy], parts: Sequence[Quadratic], prior: Prior, w: np.ndarray) -> float:
+    """Each group's loss under weights fitted without it. One Newton step from the full fit `w` stands for that fit."""
+    total = 0.0
+    for left_out, group in enumerate(groups):
+        rest = Quadratic.total([prior.penalty(w), *parts[:left_out], *parts[left_out + 1 :]])
+        total += group.loss(w - np.linalg.solve(rest.hessian, rest.gradient))
+    return total
