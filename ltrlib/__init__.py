@@ -11,6 +11,7 @@ from ltrlib.data.simulation import simulate
 from ltrlib.data.trec import write_qrels, write_run
 from ltrlib.experiments.budget import Sweep, sweep
 from ltrlib.experiments.comparison import Report, compare
+from ltrlib.experiments.search import search
 from ltrlib.experiments.significance import holm
 from ltrlib.experiments.training import train
 from ltrlib.metrics import evaluate, evaluate_run, scorer
@@ -33,7 +34,7 @@ __all__ = [
     "AdaRank", "AdaptRank", "DirectlyMix", "FormatError", "IRSVM", "ListNet", "Model", "Pointwise",
     "RankBoost", "RankCosine", "RankNet", "RankSVM", "RankingData", "Report", "SingleFeature", "SourceOnly",
     "Sweep", "TransRank", "compare", "evaluate", "evaluate_run", "holm", "load", "load_model", "load_trec",
-    "losses", "published", "scorer", "simulate", "simulate_shop",
+    "losses", "published", "scorer", "search", "simulate", "simulate_shop",
     "sweep", "train", "write_letor", "write_qrels", "write_run",
     "CosineMART", "LambdaMART", "LinearRanker", "NetworkRanker", "TreeRanker",
 ]  # fmt: skip

@@ -8,9 +8,9 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from ltrlib.cli import workbook
+from ltrlib.cli import search, workbook
 
-MODULES = [workbook]
+MODULES = [search, workbook]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(argv)
     try:
         arguments.action(arguments)
-    except (ValueError, OSError, RuntimeError) as error:
+    except (ValueError, OSError, RuntimeError, ImportError) as error:
         print(f"ltrlib: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -158,6 +158,10 @@ def _require_trec_ids(data: RankingData) -> None:
 
 def write_run(path: PathLike, data: RankingData, scores: ArrayLike, tag: str = "ltrlib") -> None:
     """Write a TREC run: the rows of `data`, ranked by `scores` within each query, under the name `tag`."""
+    write_text(path, format_run(data, scores, tag))
+
+
+def format_run(data: RankingData, scores: ArrayLike, tag: str = "ltrlib") -> str:
     scores = checks.finite_column("scores", scores)
     queries = data.queries
     checks.same_length(data=data, scores=scores)
@@ -166,11 +170,14 @@ def write_run(path: PathLike, data: RankingData, scores: ArrayLike, tag: str = "
     rows = sort_within(-scores, queries.order, queries.starts)
     ranks = np.arange(1, len(rows) + 1) - queries.starts[queries.codes[rows]]
     lines = zip(data.qid[rows], data.doc_id[rows], ranks.tolist(), scores[rows].tolist(), strict=True)
-    write_text(path, "".join(f"{qid} Q0 {doc} {rank} {score!r} {tag}\n" for qid, doc, rank, score in lines))
+    return "".join(f"{qid} Q0 {doc} {rank} {score!r} {tag}\n" for qid, doc, rank, score in lines)
 
 
 def write_qrels(path: PathLike, data: RankingData) -> None:
-    """Write the labels of `data` as TREC qrels."""
+    """Write the labels of `data` as TREC qrels. A text collection gives all its judgments, retrieved or not."""
+    if data.retrieval is not None and data.y is not None:
+        judged = data.retrieval.judgments
+        data = RankingData(np.zeros((len(judged), 1)), judged["label"], judged["qid"].to_numpy(), judged["doc_id"])
     _require_trec_ids(data)
     if (fractional := data.labels % 1 > 0).any():
         raise ValueError(f"qrels need whole grades: row {fractional.argmax()} holds {data.y[fractional.argmax()]}")

@@ -54,6 +54,8 @@ class Model:
     def read(self, source: Any, **options: Any) -> RankingData:
         """New rows with the model's features, read by its schema. The arguments are `load`'s."""
         data = load(source, schema=self.schema, labelled=False, **options)
+        if self.schema.text and data.schema.text:
+            self.schema.text.check_same_features(data.schema.text, data.name)
         aligned = data.with_features(self.feature_names)
         if set(data.feature_names).isdisjoint(self.feature_names) and data.sparse:
             raise ValueError(f"{data.name} has the features {data.feature_names}, and the model {self.feature_names}")

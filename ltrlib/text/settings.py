@@ -30,6 +30,14 @@ class TextSettings:
             values |= {"encoder": encoder_name(encoder), "encoder_object": encoder}
         return TextSettings(**values)
 
+    def check_same_features(self, other: "TextSettings", name: str) -> None:
+        """Two encoders give features of the same names, so a model could not tell them apart by itself."""
+        for setting in ("features", "encoder"):
+            if getattr(self, setting) != getattr(other, setting):
+                raise ValueError(
+                    f"{name} has {setting}={getattr(other, setting)!r}, and the model needs {getattr(self, setting)!r}"
+                )
+
     def to_json(self) -> dict[str, Any]:
         return {"features": self.features, "encoder": self.encoder, "language": self.language, "depth": int(self.depth)}
 
