@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -18,7 +19,11 @@ from ltrlib.text.collection import Document
 
 # A line's number, and what it holds.
 Numbered = Iterator[tuple[int, Document]]
-_ID_HEADING = re.compile(r"(?i)(q|query|topic|doc|document|p|corpus)?[ _-]?(id|no|number)")
+_HEADINGS = {
+    "id": "(q|query|topic|doc|document|p|corpus)?[ _-]?(id|no|number)",
+    "title": "title",
+    "text": "text|query|question|body|contents?|abstract",
+}
 
 
 def contents(file: Any) -> str:
@@ -48,19 +53,48 @@ def _as_text(value: Any) -> str:
 
 
 def parse_rows(text: str, file: Path) -> Numbered:
-    """Rows of an id, perhaps a title, and a text. They may have a header."""
-    rows: Iterable[list[str]] = (line.split("\t") for line in io.StringIO(text, newline=None))
-    if extension(file) == ".csv":
-        rows = csv.reader(io.StringIO(text, newline=None))
-    filled = ((number, cells) for number, cells in enumerate(rows, 1) if "".join(cells).strip())
-    width = None
-    for position, (number, cells) in enumerate(filled):
-        width = width or len(cells)
-        if len(cells) != width or width not in (2, 3):
+    """Rows of an id, perhaps a title, and a text. Under a header they may have any order, and other columns."""
+    rows = _filled_rows(text, file)
+    first = next(rows, None)
+    if first is None:
+        return
+    width = len(first[1])
+    columns = _named_columns(first[1], file)
+    if columns is None:
+        columns = {"id": 0, "title": 1, "text": 2} if width == 3 else {"id": 0, "text": 1}
+        width = len(columns)
+        rows = chain([first], rows)
+    for number, cells in rows:
+        if len(cells) != width or not cells[columns["id"]].strip():
             separator = "a comma" if extension(file) == ".csv" else "a tab"
             raise FormatError.at(file, number, f"every row needs an id, {separator} and a text, not {cells!r:.60}")
-        if position or not _ID_HEADING.fullmatch(cells[0].strip()):
-            yield number, Document(cells[0].strip(), cells[1] if width == 3 else "", cells[-1])
+        title = cells[columns["title"]] if "title" in columns else ""
+        yield number, Document(cells[columns["id"]].strip().strip('"'), title, cells[columns["text"]])
+
+
+def _filled_rows(text: str, file: Path) -> Iterator[tuple[int, list[str]]]:
+    """A quote mark means nothing between tabs, where collections such as MS MARCO leave them unpaired."""
+    lines = io.StringIO(text, newline=None)
+    rows = csv.reader(lines, strict=True) if extension(file) == ".csv" else (line.split("\t") for line in lines)
+    try:
+        yield from ((number, cells) for number, cells in enumerate(rows, 1) if "".join(cells).strip())
+    except csv.Error as error:
+        raise FormatError(f"{file}: it cannot be read as CSV ({error}). Use tabs or JSON Lines") from None
+
+
+def _named_columns(cells: list[str], file: Path) -> dict[str, int] | None:
+    """The position of each column, if this row is a header."""
+    names = [cell.strip().strip('"').lower() for cell in cells]
+    found = {
+        role: at for role, pattern in _HEADINGS.items() for at, name in enumerate(names) if re.fullmatch(pattern, name)
+    }
+    if "id" not in found or (found["id"] and "text" not in found):
+        return None
+    if len(names) == 2:
+        return {"id": found["id"], "text": 1 - found["id"]}
+    if "text" not in found:
+        raise FormatError(f"{file}: none of the columns {names} is named text. Give that name to the one to search")
+    return found
 
 
 def _parse_queries(text: str, file: Path) -> Numbered:

@@ -63,6 +63,7 @@ LAYOUTS = {
     "one line": {"topics": topics("<top><num>{}</num><title>{}</title></top>")},
     "gzipped topics": {"topics": None, "topics.gz": gzip.compress(TIPSTER.encode())},
     "padded qrels": {"qrels.txt": QRELS.replace("5", "05")},
+    "named columns": {"topics": '"text"\t"owner"\t"qid"\n' + topics('"{1}"\t"fish"\t"{0}"\n')},
     "tables": {
         "docs.trec": None,
         "topics": None,
