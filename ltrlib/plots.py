@@ -31,7 +31,7 @@ MARKERS = "soD^vXP<oD^"
 METHODS = {
     "RankSVM": 0, "RankCosine": 1, "RankBoost": 2, "RankNet": 3, "Pointwise": 4, "BM25": 5, "Best feature": 5,
     "ListNet": 6, "AdaRank": 7, "Target only": 0, "Source only": 5, "AdaptRank": 8, "TransRank": 9,
-    "Directly Mix": 10,
+    "Directly Mix": 10, "Fusion": 3, "Encoder alone": 2,
 }  # fmt: skip
 DASHES = ("-", "--", ":", "-.")
 STYLE: Any = {
@@ -146,9 +146,14 @@ def lines(
                     line.set_transform(beside)
                     whiskers.set_transform(beside)
             for letter in log:
-                getattr(ax, f"set_{letter}scale")("log")
                 axis = getattr(ax, f"{letter}axis")
                 values = sheet.table[x if letter == "x" else y]
+                if (values == 0).any():  # The axis is linear from 0 to the smallest other value.
+                    smallest = values[values > 0].min()
+                    getattr(ax, f"set_{letter}scale")("symlog", linthresh=smallest, linscale=0.35)
+                    getattr(ax, f"set_{letter}lim")(-smallest / 3, 1.35 * part[values.name].max())
+                else:
+                    getattr(ax, f"set_{letter}scale")("log")
                 axis.set_major_formatter(FuncFormatter(lambda v, _: f"{v:.3g}" if v < 1000 else f"{v:,.0f}"))
                 axis.set_major_locator(LogLocator(2 if values.max() < 50 * values.min() else 10))
                 axis.set_minor_locator(NullLocator())

@@ -12,7 +12,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     run = commands.add_parser(
         "run", help="execute notebooks and save their results", epilog="`ltrlib list` shows each notebook's parameters."
     )
-    run.add_argument("--study", default="simulated", help="simulated (the default), papers, or a YAML file")
+    run.add_argument("--study", default="simulated", help="simulated (the default), papers, encoders, or a YAML file")
     run.add_argument("-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="set a parameter")
     run.add_argument("--out", type=Path, metavar="DIR", help="where results go; by default figures/STUDY")
     run.add_argument("--jobs", type=int, metavar="N", help="notebooks at a time; by default one a core")

@@ -1,11 +1,8 @@
 # The real collections. MQ2008 stands in for TREC web, and NFCorpus and Cranfield for WSJ and AP.
 # A list runs a notebook once for each set of parameters. Notebooks start in this order, the longest first.
 10_label_efficiency:
-  - {target: nfcorpus, sources: [cranfield, cisi, cacm]}
-  - {target: cranfield, sources: [nfcorpus, cisi, cacm]}
-  - {target: ohsumed, sources: [nfcorpus, cranfield, cisi, cacm]}
-  - {target: cisi, sources: [nfcorpus, cranfield, cacm]}
-  - {target: cacm, sources: [nfcorpus, cranfield, cisi]}
+  collections: [nfcorpus, cranfield, cisi, cacm]
+  sealed: [npl, med]
 12_cosinemart:
   collections: [ohsumed, ohsumed3, mq2008]
 07_transrank: &transfer
