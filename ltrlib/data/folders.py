@@ -84,7 +84,7 @@ def _split_files(folder: Path) -> dict[str, Path]:
         elif role != "validation":
             raise FormatError(
                 f"{folder}: found no {role} file. A folder holds train and test files, parts S1 to S5, "
-                "Fold1 to Fold5, a BEIR collection, or TREC's docs, topics and qrels"
+                "Fold1 to Fold5, or documents with a file of queries, such as queries.txt"
             )
     _warn_of_unread(folder, files.values())
     return files

@@ -26,11 +26,6 @@ _HEADINGS = {
 }
 
 
-def contents(file: Any) -> str:
-    """The text of a file, which may be inside a zip."""
-    return read_text(file) if isinstance(file, Path) else decode(file.read_bytes())
-
-
 def read_json_lines(file: Any) -> Numbered:
     """BEIR's records, with _id, text and perhaps title."""
     with file.open("rb") as lines:
@@ -124,11 +119,8 @@ def read_queries(file: Any) -> dict[str, str]:
 
 
 def read_judgments(file: Any) -> pd.DataFrame:
-    """TREC's qrels, or BEIR's with or without their header."""
-    text = contents(file)
-    if re.match(r"\s*\S+[ \t]+\S+[ \t]+[-\d.]+\s*(\n|$)", text):
-        text = f"query-id\tcorpus-id\tscore\n{text}"
-    return parse_qrels(text, file)
+    """The file may be inside a zip."""
+    return parse_qrels(read_text(file) if isinstance(file, Path) else decode(file.read_bytes()), file)
 
 
 def read_text_files(folder: Path, files: Iterable[Path]) -> Iterator[Document]:
