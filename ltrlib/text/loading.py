@@ -53,8 +53,11 @@ def _read(source: Any, split: str | None, queries: Path | dict[str, str] | None)
         return read_ir_dataset(source.removeprefix("irds:") if isinstance(source, str) else source)
     if path := _path(source):
         return read_collection(path, queries)
+    names = ", ".join(TEXT_COLLECTIONS)
+    if isinstance(source, str | os.PathLike) and source not in COLLECTIONS:
+        raise FileNotFoundError(f"{str(source)!r} is not a folder, a zip or a text collection ({names})")
     raise ValueError(
-        f"{source!r:.60} is not a text collection: a folder, a zip, or one of {', '.join(TEXT_COLLECTIONS)}. "
+        f"{source!r:.60} is not a text collection: a folder, a zip, or one of {names}. "
         "Only those take features, an encoder, a language, a depth, a split or queries"
     )
 

@@ -180,6 +180,8 @@ def test_refusals(name, contents, message, write, tmp_path):
 def test_text_options_are_refused_for_rows_of_features():
     with pytest.raises(ValueError, match="not a text collection"):
         ltrlib.load("simulated", features="modern")
+    with pytest.raises(FileNotFoundError, match="not a folder"):
+        ltrlib.search("mistyped")
 
 
 def test_ir_datasets(expected, write):
