@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 from ltrlib.core import checks
 from ltrlib.core.pairs import Pairs
 from ltrlib.core.queries import Queries, sort_within
+from ltrlib.losses import hinge
 from ltrlib.losses.base import check_gradient
-from ltrlib.losses.hinge import Hinge
 from ltrlib.losses.lambdarank import LambdaRank
 from ltrlib.losses.listwise import centred, cosine_of, ground_truth, top_one
 from ltrlib.losses.pairwise import logistic
@@ -55,7 +55,7 @@ def pointwise(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None) -> 
 def ranksvm(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, query_level: bool = False) -> float:
     """Σ max(0, 1 - o) over pairs. `query_level` divides each query's sum by its number of pairs."""
     y, scores, starts = _grouped(y, scores, qid)
-    return Hinge(Pairs.of(y, starts, query_level)).evaluate(slice(None), scores, 1.0, np.zeros(len(y)))[0]
+    return hinge.evaluate(hinge.Hinge.of(Pairs.of(y, starts, query_level)), scores, 1.0, np.zeros(len(y)))[0]
 
 
 def rankboost(y: ArrayLike, scores: ArrayLike, qid: ArrayLike | None = None, query_level: bool = False) -> float:

@@ -7,6 +7,8 @@ that *curved zone* have curvature. An infinite width stands for the squared hing
 Once both sides of a block are sorted by score, each better row's curved pairs are a window on the worse rows.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ltrlib.core._sorting import sort_together
@@ -15,61 +17,60 @@ from ltrlib.core.pairs import Pairs
 from ltrlib.core.queries import offsets, spans
 
 
+@kernel
 def second_derivative(width: float) -> float:
     """Of one pair's loss, in the curved zone."""
     return 2.0 if width == np.inf else 1 / width
 
 
-class Hinge:
-    """Keeps each block's rows sorted from one evaluation to the next, when they have barely moved.
+class Hinge(NamedTuple):
+    """Blocks of pairs, whose rows stay sorted from one evaluation to the next, when they have barely moved.
 
     Block b has the worse rows `rows[sides[b, 0]:sides[b, 1]]` and the better ones `rows[sides[b, 1]:sides[b, 2]]`.
+    `windows` holds where each better row's curved pairs started and stopped at the last evaluation.
     """
 
-    def __init__(self, pairs: Pairs) -> None:
-        firsts = pairs.bounds[:, ::2].ravel()
-        sizes = pairs.bounds[:, 1::2].ravel() - firsts
+    sides: np.ndarray
+    weights: np.ndarray
+    rows: np.ndarray
+    windows: np.ndarray
+    scratch: np.ndarray
+    spare_rows: np.ndarray
+
+    @classmethod
+    def of(cls, pairs: Pairs, blocks: slice = slice(None), first_row: int = 0) -> "Hinge":
+        """Some blocks of the pairs, with rows counted from `first_row`."""
+        bounds = pairs.bounds[blocks] - first_row
+        firsts = bounds[:, ::2].ravel()
+        sizes = bounds[:, 1::2].ravel() - firsts
         edges = offsets(sizes)
-        self.weights = pairs.weights
-        self.rows = spans(firsts, sizes)
-        self.sides = np.column_stack((edges[:-1:2], edges[1::2], edges[2::2]))
-        self.windows = np.zeros((len(self.rows), 2), dtype=np.uint32)
-
-    def evaluate(self, blocks: slice, scores: np.ndarray, width: float, gradient: np.ndarray) -> tuple[float, float]:
-        """Add the rounded loss's gradient in the scores to `gradient`. Return Σ max(0, z) and the sum of the slopes."""
-        sides = self.sides[blocks]
+        sides = np.column_stack((edges[:-1:2], edges[1::2], edges[2::2]))
         longest = (sides[:, 2] - sides[:, 0]).max(initial=0) + 1
-        scratch = np.empty((6, longest)), np.empty(longest, dtype=np.int64)
-        state = sides, self.weights[blocks], self.rows, self.windows
-        return _evaluate(*state, scores, width, second_derivative(width), gradient, *scratch)
+        windows = np.zeros((edges[-1], 2), dtype=np.uint32)
+        scratch = np.empty((6, longest))
+        return cls(sides, pairs.weights[blocks], spans(firsts, sizes), windows, scratch, np.empty(longest, np.int64))
 
-    def curvature(self, blocks: slice, X: np.ndarray, first_row: int) -> np.ndarray:
-        """Σ (x_i - x_j)(x_i - x_j)ᵀ over the last evaluation's curved pairs. X holds the rows from `first_row` on."""
-        state = self.sides[blocks], self.weights[blocks], self.rows, self.windows
-        half = X.T @ _half_laplacian_times(*state, X, first_row)
-        return half + half.T
+
+def curvature(hinge: Hinge, X: np.ndarray) -> np.ndarray:
+    """Σ (x_i - x_j)(x_i - x_j)ᵀ over the last evaluation's curved pairs. That is XᵀLX, with L their Laplacian."""
+    half = X.T @ _half_laplacian_times(hinge, X)
+    return half + half.T
 
 
 @kernel
-def _evaluate(
-    sides: np.ndarray,
-    weights: np.ndarray,
-    rows: np.ndarray,
-    windows: np.ndarray,
-    scores: np.ndarray,
-    width: float,
-    steepness: float,
-    gradient: np.ndarray,
-    scratch: np.ndarray,
-    spare_rows: np.ndarray,
-) -> tuple[float, float]:
+def evaluate(hinge: Hinge, scores: np.ndarray, width: float, gradient: np.ndarray) -> tuple[float, float]:
+    """Add the rounded loss's gradient in the scores to `gradient`. Return Σ max(0, z) and the sum of the slopes."""
+    sides, weights, rows, windows, scratch, spare_rows = hinge
+    steepness = second_derivative(width)
     keys = scratch[0]
     spare_keys = scratch[1]
     key_sums = scratch[2]
     # At each worse row: the change in the number of windows over it, in the sum of their margins, and in the
     # number of windows that end below it.
-    window_changes, margin_changes, beyond_changes = scratch[3], scratch[4], scratch[5]
-    hinge = slope_sum = 0.0
+    window_changes = scratch[3]
+    margin_changes = scratch[4]
+    beyond_changes = scratch[5]
+    loss = slope_sum = 0.0
     for b in range(len(sides)):
         members = rows[sides[b, 0] : sides[b, 2]]
         n_worse = sides[b, 1] - sides[b, 0]
@@ -94,7 +95,7 @@ def _evaluate(
                 high += 1
             z_in_window = key_sums[high] - key_sums[low] - (high - low) * margin
             slope = weight * (steepness * z_in_window + (n_worse - high))
-            hinge += weight * (key_sums[n_worse] - key_sums[low] - (n_worse - low) * margin)
+            loss += weight * (key_sums[n_worse] - key_sums[low] - (n_worse - low) * margin)
             slope_sum += slope
             gradient[members[i]] -= slope
             windows[sides[b, 0] + i, 0], windows[sides[b, 0] + i, 1] = low, high
@@ -110,14 +111,44 @@ def _evaluate(
             margins += margin_changes[j]
             n_beyond += beyond_changes[j]
             gradient[np.uint64(members[j])] += weight * (steepness * (n_windows * keys[j] - margins) + n_beyond)
-    return hinge, slope_sum
+    return loss, slope_sum
+
+
+@kernel
+def laplacian_times(hinge: Hinge, values: np.ndarray, out: np.ndarray) -> None:
+    """Add Lv to `out`: for each row i, Σ (v_i - v_j) over its curved pairs."""
+    sides, weights, rows, windows, scratch, _ = hinge
+    value_sums = scratch[0]
+    # At each worse row: the change in the number of windows over it, and in the sum of their better rows' values.
+    window_changes = scratch[1]
+    value_changes = scratch[2]
+    for b in range(len(sides)):
+        worse = rows[sides[b, 0] : sides[b, 1]]
+        value_sums[0] = window_changes[len(worse)] = value_changes[len(worse)] = 0.0
+        for j in range(len(worse)):
+            value_sums[j + 1] = value_sums[j] + values[np.uint64(worse[j])]
+            window_changes[j] = value_changes[j] = 0.0
+        for i in range(sides[b, 1], sides[b, 2]):
+            low, high = windows[i, 0], windows[i, 1]
+            if low < high:
+                value = values[rows[i]]
+                out[rows[i]] += weights[b] * ((high - low) * value - (value_sums[high] - value_sums[low]))
+                window_changes[low] += 1
+                window_changes[high] -= 1
+                value_changes[low] += value
+                value_changes[high] -= value
+        n_windows = better_values = 0.0
+        for j in range(len(worse)):
+            n_windows += window_changes[j]
+            better_values += value_changes[j]
+            row = np.uint64(worse[j])
+            out[row] += weights[b] * (n_windows * values[row] - better_values)
 
 
 @vector_kernel
-def _half_laplacian_times(
-    sides: np.ndarray, weights: np.ndarray, rows: np.ndarray, windows: np.ndarray, X: np.ndarray, first_row: int
-) -> np.ndarray:
-    """MX, where M + Mᵀ is the Laplacian of the graph whose edges are the curved pairs."""
+def _half_laplacian_times(hinge: Hinge, X: np.ndarray) -> np.ndarray:
+    """MX, where M + Mᵀ = L. For a matrix, that takes half the work of LX."""
+    sides, weights, rows, windows, _, _ = hinge
     n_features = X.shape[1]
     product = np.zeros(X.shape)
     degree = np.zeros(len(X))
@@ -139,15 +170,15 @@ def _half_laplacian_times(
                 for f in range(n_features):
                     window_sum[f] = 0.0
             for j in range(head, high):
-                entering = rows[first + j] - first_row
+                entering = rows[first + j]
                 for f in range(n_features):
                     window_sum[f] += X[entering, f]
             for j in range(tail, low):
-                leaving = rows[first + j] - first_row
+                leaving = rows[first + j]
                 for f in range(n_features):
                     window_sum[f] -= X[leaving, f]
             tail, head = low, high
-            row = rows[i] - first_row
+            row = rows[i]
             for f in range(n_features):
                 product[row, f] -= weight * window_sum[f]
             degree[row] += weight * (high - low)
@@ -156,7 +187,7 @@ def _half_laplacian_times(
         windows_over = 0.0
         for j in range(n_worse):
             windows_over += window_changes[j]
-            degree[rows[first + j] - first_row] += windows_over
+            degree[rows[first + j]] += windows_over
     for row in range(len(X)):
         half_degree = degree[row] / 2
         for f in range(n_features):

@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 from sklearn.exceptions import ConvergenceWarning
 
 from ltrlib.core.pairs import Pairs
-from ltrlib.losses.hinge import Hinge, second_derivative
+from ltrlib.losses import hinge
 from ltrlib.rankers.lists import LESS_FIRST_ROW, Chunk, Lists
 
 MAX_STEPS = 500
@@ -25,8 +25,10 @@ class Domain:
         self.pairs = pairs
         self.embedding = embedding
         self.n_weights = lists.n_features if embedding is None else embedding.shape[1]
-        self._hinge = Hinge(pairs)
-        self._blocks = {chunk.rows.start: pairs.between(chunk.queries) for chunk in lists.chunks}
+        self._hinges = {
+            chunk.rows.start: hinge.Hinge.of(pairs, pairs.between(chunk.queries), chunk.rows.start)
+            for chunk in lists.chunks
+        }
 
     def scores(self, w: np.ndarray) -> np.ndarray:
         return self.lists.scores(w if self.embedding is None else self.embedding @ w)
@@ -36,7 +38,7 @@ class Domain:
         gradient = np.zeros(len(scores))
 
         def evaluate_chunk(chunk: Chunk) -> tuple[float, float]:
-            return self._hinge.evaluate(self._blocks[chunk.rows.start], scores, width, gradient)
+            return hinge.evaluate(self._hinges[chunk.rows.start], scores[chunk.rows], width, gradient[chunk.rows])
 
         hinges, slope_sums = zip(*self.lists.each_chunk(evaluate_chunk), strict=True)
         return gradient, sum(hinges), sum(slope_sums)
@@ -48,7 +50,7 @@ class Domain:
     def curvature(self) -> np.ndarray:
         def curvature_of_chunk(chunk: Chunk) -> np.ndarray:
             X = self.lists.features(chunk, LESS_FIRST_ROW)
-            return self._hinge.curvature(self._blocks[chunk.rows.start], X, chunk.rows.start)
+            return hinge.curvature(self._hinges[chunk.rows.start], X)
 
         first, *others = self.lists.each_chunk(curvature_of_chunk)
         total = sum(others, first)
@@ -105,7 +107,7 @@ class _Problem:
     def hessian(self) -> np.ndarray:
         """At the point that was evaluated last."""
         curvature = sum(domain.curvature() for domain in self.domains)
-        return np.eye(self.domains[0].n_weights) + self.C * second_derivative(self.width) * curvature
+        return np.eye(self.domains[0].n_weights) + self.C * hinge.second_derivative(self.width) * curvature
 
     def line_search(self, start: _Point, direction: np.ndarray, decrement: float) -> _Point:
         """Go to near where the slope along the direction is 0. The objective is convex, so the slope only rises."""

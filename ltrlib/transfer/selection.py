@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ltrlib.core.compute import progress, single_threaded_blas
 from ltrlib.data.ranking_data import RankingData
-from ltrlib.rankers._newton import Domain, solve
 from ltrlib.rankers.lists import Lists
+from ltrlib.transfer._each_query import fit_each_query
 
 # The C of the query-level, squared-hinge RankSVM that gives one query's direction. See docs/methods.md.
 DIRECTION_C = 100.0
@@ -41,16 +40,10 @@ def directions(data: RankingData | Lists, known: dict[Any, Any] | None = None) -
     return Directions(lists.ids, np.array(vectors), np.array(separations))
 
 
-def _fit_directions(lists: Lists) -> tuple[list[np.ndarray], np.ndarray]:
-    vectors = []
-    scores = []
-    with single_threaded_blas():
-        for q in progress(range(len(lists.ids)), "Ranking directions"):
-            query = lists.take([q])
-            w = solve([Domain(query, query.pairs(query_level=True))], DIRECTION_C, squared=True, tol=1e-6).weights
-            vectors.append(w / (np.linalg.norm(w) or 1))
-            scores.append(query.scores(w))
-    return vectors, lists.evaluator("query_accuracy")(np.concatenate(scores))[:, 0]
+def _fit_directions(lists: Lists) -> tuple[np.ndarray, np.ndarray]:
+    weights, scores = fit_each_query(lists, DIRECTION_C)
+    lengths = np.linalg.norm(weights, axis=1, keepdims=True)
+    return weights / np.where(lengths > 0, lengths, 1), lists.evaluator("query_accuracy")(scores)[:, 0]
 
 
 def similarity(source: Directions, target: Directions) -> np.ndarray:

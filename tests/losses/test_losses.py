@@ -5,7 +5,7 @@ from pytest import approx
 
 from ltrlib import losses
 from ltrlib.core.pairs import Pairs
-from ltrlib.losses.hinge import Hinge
+from ltrlib.losses.hinge import Hinge, curvature, evaluate, laplacian_times
 from ltrlib.losses.listwise import top_one
 from ltrlib.losses.pairwise import exponential, logistic
 from ltrlib.rankers.network import backpropagate
@@ -67,13 +67,16 @@ def test_hinge_gradient_and_curvature(width):
         z = np.maximum(0, 1 - o)
         return z**2 if width == np.inf else np.where(z < width, z**2 / 2 / width, z - width / 2)
 
-    hinge = Hinge(PAIRS)
+    hinge = Hinge.of(PAIRS)
     gradient = np.zeros(len(Y))
-    hinge.evaluate(slice(None), SCORES, width, gradient)
+    evaluate(hinge, SCORES, width, gradient)
     assert gradient == approx(naive.gradient(lambda s: over_pairs(rounded, s), SCORES), abs=1e-6)
     better, worse, weights = naive.pairs(Y, QID, query_level=True)
     z, gaps = 1 - SCORES[better] + SCORES[worse], X[better] - X[worse]
-    assert hinge.curvature(slice(None), X, 0) == approx(gaps.T * (weights * (z > 0) * (z < width)) @ gaps)
+    expected = gaps.T * (weights * (z > 0) * (z < width)) @ gaps
+    assert curvature(hinge, X) == approx(expected)
+    laplacian_times(hinge, X[:, 0].copy(), product := np.zeros(len(Y)))
+    assert product @ X == approx(expected[0])
 
 
 @pytest.mark.parametrize("hidden", [0, 4])

@@ -54,6 +54,17 @@ def test_utility_is_separation_times_mean_cosine(small, source):
     assert table.query("chosen")["qid"].to_list() == sorted(expected, key=expected.get)[:-4:-1]
 
 
+@pytest.mark.parametrize(("n_features", "largest_unit"), [(5, 1), (200, 1), (30, 1e6)])
+def test_each_direction_is_its_querys_own_ranksvm(n_features, largest_unit):
+    data = ltrlib.simulate(6, n_features, 40, seed=3).normalized()
+    data = replace(data, X=data.X * np.geomspace(1, largest_unit, n_features))
+    found = directions(data)
+    for qid, vector in zip(found.ids, found.vectors, strict=True):
+        w = fit(ltrlib.RankSVM(selection.DIRECTION_C, "squared_hinge", True, 1e-12), data.select([qid])).coef_
+        assert vector == approx(w / np.linalg.norm(w), abs=1e-3)
+        assert (directions(data.select([qid])).vectors[0] == vector).all()
+
+
 def test_step_1_finds_the_related_queries():
     def unrelated(utility):
         model = ltrlib.train(ltrlib.TransRank(ltrlib.load("simulated-mixed"), utility=utility), "simulated", tune=False)
