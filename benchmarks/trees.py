@@ -25,6 +25,7 @@ import ltrlib
 from ltrlib.core.compute import thread_count
 from ltrlib.core.table import stack
 from ltrlib.experiments.significance import paired_tests
+from ltrlib.models.scaling import Scaling
 
 REAL = ["ohsumed", "ohsumed3", "mq2008"]
 SIMULATED = ["simulated-shop", "non-linear"]
@@ -67,6 +68,20 @@ def catboost_scores(train, validation, test):
     return ranker.fit(training, eval_set=held_out).predict(test.X, thread_count=1)
 
 
+def lightgbm_with_scaled_copies(*fold):
+    """A control: how much of our lead is only the features' second copy, scaled within each query?"""
+    scaling = Scaling.fit("both", fold[0].X, keeps_missing=True)
+    return lightgbm_scores(*(ltrlib.RankingData(scaling.apply(p.X, p.queries), p.y, p.qid) for p in fold))
+
+
+PEERS = {
+    "LightGBM": lightgbm_scores,
+    "XGBoost": xgboost_scores,
+    "CatBoost": catboost_scores,
+    "LightGBM, with our scaled copies": lightgbm_with_scaled_copies,
+}
+
+
 def load(name):
     if name != "non-linear":
         return ltrlib.load(name)
@@ -88,7 +103,7 @@ def quality_and_time(data):
         per_query[name] = report.per_query[["qid", "ndcg@10"]]
 
     folds = list(data.folds())
-    for name, peer in {"LightGBM": lightgbm_scores, "XGBoost": xgboost_scores, "CatBoost": catboost_scores}.items():
+    for name, peer in PEERS.items():
         start = time.perf_counter()
         tables = [ltrlib.evaluate(fold[2].y, peer(*fold), fold[2].qid, "ndcg@10") for fold in folds]
         seconds[name] = time.perf_counter() - start
