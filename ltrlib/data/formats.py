@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ltrlib.core.files import decode, extension, read_blocks, read_utf8
-from ltrlib.data.delimited import find_header, parse_delimited
+from ltrlib.data.delimited import find_header, no_header, parse_delimited
 from ltrlib.data.letor import read_letor
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.roles import Hints
@@ -33,6 +33,9 @@ def read_file(path: Path, dtype: np.dtype | None, hints: Hints, group_prefix: st
         return read_letor(path, dtype or np.dtype("float64"), group_prefix, hints.labelled, hints.drop_unjudged)
     else:
         cells = parse_delimited(read_utf8(path), path, hints)
+    # A table in memory can be one request, but a file that has lost its query ids must not become one long query.
+    if hints.schema and not hints.query and not hints.query_columns(cells.header):
+        raise no_header(path, cells.header, hints)
     return from_cells(cells, path.name, dtype, hints)
 
 
