@@ -137,6 +137,38 @@ def worst_queries(report: Report, system: str, metric: str = "ndcg@10", n: int =
     return table[table["relevant"] > 0].nsmallest(n, metric).reset_index(drop=True)
 
 
+def first_mistake(report: Report, system: str, qid: str, n: int = 6) -> pd.DataFrame:
+    """Why a test query's first misplaced document outscored the best one below it, by the model that was tested.
+
+    There is a row for each of the `n` columns that did most, one for the others, and one for the total. It has the
+    two documents' values, and the column's share of the lead. With no mistake, the first document is compared.
+    """
+    query = report.data.select([qid])
+    model = next(model for fold, model in zip(report.folds, report.models[system], strict=True) if qid in fold.test)
+    shares = model.explain(query)
+    ranking = np.argsort(-model.predict(query), kind="stable")
+    labels = query.y[ranking]
+    place = np.argmax(labels < np.maximum.accumulate(labels[::-1])[::-1])
+    below = ranking[place + 1 :] if len(query) > 1 else ranking
+    pair = [ranking[place], below[np.argmax(query.y[below])]]
+
+    values = pd.DataFrame(query.X[pair], columns=query.feature_names)
+    lead = shares.iloc[pair[0]] - shares.iloc[pair[1]]
+    rows: list[tuple] = []
+    for column in filter(lambda column: column.feature_names, query.schema.columns):
+        cells = values[column.feature_names].to_numpy()
+        if column.categories:
+            shown = [column.categories[cell.argmax()] if cell.any() else "another" for cell in cells]
+        else:
+            shown = ["missing" if np.isnan(cell) else f"{cell:g}" for cell in cells[:, 0]]
+        rows.append((column.name, *shown, lead[column.feature_names].sum()))
+    rows.sort(key=lambda row: -abs(row[-1]))
+    others = [("the others", "", "", sum(row[-1] for row in rows[n:]))] if rows[n:] else []
+    names = [f"rank {list(ranking).index(at) + 1}: {query.doc_id[at]}, label {query.y[at]:g}" for at in pair]
+    total = ("in all", "", "", lead.sum())
+    return pd.DataFrame([*rows[:n], *others, total], columns=["column", *names, "share of the lead"])
+
+
 def direction_plane(data: RankingData, ids: Sequence[str] = ()) -> pd.DataFrame:
     """Two queries' documents and ranking directions, in the plane that the directions span.
 

@@ -71,3 +71,27 @@ def add_scores(
             _descend(columns, starts[tree], starts[tree + 1], feature, threshold, missing_left, left, right, place)
             for row in range(len(some_scores)):
                 some_scores[row] += value[np.uint64(starts[tree] + place[row])]
+
+
+@kernel
+def add_shares(
+    X: np.ndarray,
+    starts: np.ndarray,
+    feature: np.ndarray,
+    threshold: np.ndarray,
+    missing_left: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    value: np.ndarray,
+    shares: np.ndarray,
+) -> None:
+    """An explanation needs the whole path, so here each row does go down each tree on its own."""
+    for row in range(len(X)):
+        for root in starts[:-1]:
+            node = root
+            while feature[node] >= 0:
+                x = X[row, feature[node]]
+                goes_left = missing_left[node] if np.isnan(x) else x <= threshold[node]
+                child = root + (left[node] if goes_left else right[node])
+                shares[row, feature[node]] += value[child] - value[node]
+                node = child

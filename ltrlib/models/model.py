@@ -1,7 +1,9 @@
 """A model: rows -> schema -> scaling -> scorer -> scores."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +18,12 @@ from ltrlib.data.loading import load
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.schema import NUMBER, Schema
 from ltrlib.models import file
+from ltrlib.models.export import Requirements, export
+from ltrlib.models.request import OneQuery, RequestReader
 from ltrlib.models.scaling import Scaling
 from ltrlib.models.scorers import SCORERS, Scorer
+
+CONSTANT = "(constant)"
 
 
 @dataclass(eq=False, repr=False)
@@ -65,17 +71,60 @@ class Model:
         return aligned
 
     def predict(self, rows: Any) -> np.ndarray:
-        """A score for each row, in the order given. Higher ranks first.
+        """A score for each row, in the order given. Higher ranks first. Several threads may call it at once.
 
         Parameters
         ----------
         rows
-            A RankingData, or anything that `load` takes. It needs no labels, and features are matched by name.
-            Unless the scaling is "global", pass all of a query's rows together.
+            A list of dicts, a RankingData, or anything that `load` takes, with features matched by name; or an
+            array in the order of `feature_names`. None and NaN are gaps, and so is a key that a dict lacks.
+            Rows in memory with no query column are one query. Unless the scaling is "global", pass all of a
+            query's rows together.
         """
-        data = self.read(rows)
+        X, queries = self._matrix(rows)
+        return self.predict_matrix(X, queries) if len(X) else np.empty(0)
+
+    def explain(self, rows: Any) -> pd.DataFrame:
+        """Each feature's share of each row's score, and a last column "(constant)". A row adds up to its score.
+
+        `rows` are as in `predict`. To see why one row ranks above another, subtract their shares.
+        """
+        X, queries = self._matrix(rows)
+        # Only `train` checks that a ranker's scorer gives the ranker's own scores, so we check any other's here.
+        is_checked = isinstance(self.scorer, Scorer)
+        refusal = f"{self.training.get('method')} cannot be explained: it is not a linear, tree or network scorer"
+        try:
+            scorer = self.scorer if is_checked else self.scorer.to_scorer()
+        except (AttributeError, ValueError):
+            raise ValueError(refusal) from None
+        scaled = self.scaling.apply(X, queries)
+        shares, constant = scorer.explain(scaled)
+        if not is_checked and not np.allclose(shares.sum(axis=1) + constant, self.scorer.predict(scaled), atol=1e-6):
+            raise ValueError(refusal)
+
+        by_feature = shares.reshape(len(X), self.scaling.n_copies, X.shape[1]).sum(axis=1)
+        index = rows.index if isinstance(rows, pd.DataFrame) and len(rows) == len(X) else None
+        table = pd.DataFrame(by_feature, index, self.feature_names)
+        table.insert(X.shape[1], CONSTANT, float(constant), allow_duplicates=True)
+        return table
+
+    @cached_property
+    def _requests(self) -> RequestReader:
+        return RequestReader(self.schema)
+
+    def _matrix(self, rows: Any) -> tuple[np.ndarray, Queries]:
+        """The unscaled features of any rows that `predict` takes, and their queries."""
+        if isinstance(rows, Mapping):
+            raise ValueError("rows must be a list with a dict for each candidate, and not one dict")
+        if isinstance(rows, list | tuple | np.ndarray):
+            are_dicts = len(rows) and isinstance(rows[0], Mapping)
+            X = self._requests.from_dicts(list(rows)) if are_dicts else self._requests.from_array(rows)
+            if X is not None:
+                return X, OneQuery(len(X))
+            rows = self._requests.as_table(list(rows))
+        data = self.read(self._requests.with_query(rows) if isinstance(rows, pd.DataFrame) else rows)
         require_finite(data.X, allow_missing=True)
-        return self.predict_matrix(data.X, data.queries)
+        return data.X, data.queries
 
     def predict_matrix(self, X: np.ndarray, queries: Queries) -> np.ndarray:
         """As `predict`, for an unscaled matrix of the model's features."""
@@ -95,6 +144,23 @@ class Model:
             "training": self.training,
         }
         file.write(Path(path), contents)
+
+    def export(self, path: PathLike, to: str, name: str = "ltrlib", features: PathLike | None = None) -> Requirements:
+        """Write the model for a search engine, and return what that engine must supply.
+
+        The engine's scores are this model's plus one constant. Only a linear or tree model with "global" scaling
+        can be exported.
+
+        Parameters
+        ----------
+        path, to
+            The JSON file to write, and its engine: "solr", "elasticsearch" or "opensearch".
+        name
+            The model's name in the engine, and in Solr also its feature store's.
+        features
+            For Solr, a second file to write: a feature store that reads each column from the field of its name.
+        """
+        return export(self.schema, self.scaling, self.scorer, path, to, name, features)
 
     def summary(self) -> pd.Series:
         """How the model was made."""

@@ -1,5 +1,9 @@
-"""The three scorers, which turn scaled features into a score: linear, trees and network."""
+"""The three scorers, which turn scaled features into a score: linear, trees and network.
 
+Each one also explains its scores, as a share for each row and column, and one constant that the shares are added to.
+"""
+
+import threading
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,6 +13,9 @@ from ltrlib.core import checks
 from ltrlib.core.compute import single_threaded_blas
 from ltrlib.core.matrix import dot_rows, require_finite, row_blocks
 from ltrlib.models.trees import Trees
+
+# The limit on BLAS is the whole process's, so threads that set and restored it at once would leave it set.
+_BLAS_LOCK = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +31,9 @@ class Linear:
         if not np.isfinite(scores).all():
             require_finite(X)
         return scores + self.intercept
+
+    def explain(self, X: np.ndarray) -> tuple[np.ndarray, float]:
+        return X * self.weights, self.intercept
 
     def to_json(self) -> dict[str, Any]:
         return {"weights": self.weights.tolist(), "intercept": float(self.intercept)}
@@ -49,9 +59,17 @@ class Network:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         require_finite(X)
-        with single_threaded_blas():
+        with _BLAS_LOCK, single_threaded_blas():
             blocks = [dot_rows(self.hidden_units(X[block]), self.output_weights) for block in row_blocks(len(X))]
         return np.concatenate(blocks)
+
+    def explain(self, X: np.ndarray) -> tuple[np.ndarray, float]:
+        """Integrated gradients from x = 0: a unit's change is shared in proportion to what each column feeds it."""
+        inputs = X @ self.hidden_weights
+        at_zero = np.tanh(self.hidden_biases)
+        slopes = np.tile(1 - at_zero**2, (len(X), 1))
+        np.divide(self.hidden_units(X) - at_zero, inputs, out=slopes, where=np.abs(inputs) > 1e-8)
+        return X * ((slopes * self.output_weights) @ self.hidden_weights.T), at_zero @ self.output_weights
 
     def to_json(self) -> dict[str, Any]:
         return {name: values.tolist() for name, values in vars(self).items()}

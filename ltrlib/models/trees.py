@@ -23,6 +23,7 @@ NODE_TYPES = {
     "right": np.int32,
     "value": np.float64,
 }
+_Arrays = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,15 +93,25 @@ class Trees:
         starts = self.starts[: n_trees + 1]
         return Trees(starts, **{name: getattr(self, name)[: starts[-1]] for name in NODE_TYPES})
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
+    def _arrays_for(self, X: np.ndarray) -> _Arrays:
+        """What the compiled loops take. They check no index."""
         if self.feature.max(initial=LEAF) >= X.shape[1]:
             raise ValueError(f"the trees read column {self.feature.max()}, and X has only {X.shape[1]}")
+        return self.starts, self.feature, self.threshold, self.missing_left, self.left, self.right, self.value
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        arrays = self._arrays_for(X)
         X = frozen(X)
-        arrays = self.starts, self.feature, self.threshold, self.missing_left, self.left, self.right, self.value
         scores = np.zeros(len(X))
         work = len(X) * len(self.feature) // 8
         in_threads(lambda block: _descent.add_scores(X[block], *arrays, scores[block]), row_blocks(len(X), 2048), work)
         return scores
+
+    def explain(self, X: np.ndarray) -> tuple[np.ndarray, float]:
+        """Each split on a row's path changes the typical value, and that change goes to the split's column."""
+        shares = np.zeros(X.shape)
+        _descent.add_shares(frozen(X), *self._arrays_for(X), shares)
+        return shares, self.value[self.starts[:-1]].sum()
 
     def to_json(self) -> dict[str, Any]:
         nodes = {name: getattr(self, name).tolist() for name in NODE_TYPES}
