@@ -23,6 +23,7 @@ refresh: .venv/workbook  ## Renew the committed notebook outputs and figures/pap
 	$(BIN)/ltrlib run --study papers --force
 
 bench: .venv/bench  ## Time ltrlib beside its peers, into figures/benchmark
+	$(BIN)/python benchmarks/one_request.py
 	$(BIN)/python benchmarks/speed.py $(ARGS)
 	$(BIN)/python benchmarks/trees.py
 
