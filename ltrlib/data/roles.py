@@ -250,11 +250,13 @@ def infer_schema(cells: Cells, name: str, hints: Hints) -> Schema:
     return schema
 
 
-def id_columns(cells: Cells, name: str) -> list[str]:
-    """The query column and the document column, by their usual names."""
-    roles = _Roles(cells, name, Hints())
+def id_columns(cells: Cells, name: str, hints: Hints) -> list[str]:
+    """The query's columns and then the document's: those that the user named, or else those with usual names."""
+    roles = _Roles(cells, name, hints)
     roles.find_id(QUERY, "query")
     roles.find_id(DOCUMENT, "doc")
+    if not roles.having(DOCUMENT):
+        raise FormatError(f"{name}: none of the columns {cells.header} is a document id. Name it with doc=")
     return [*roles.having(QUERY), *roles.having(DOCUMENT)]
 
 

@@ -15,24 +15,25 @@ from ltrlib.core.queries import sort_within
 from ltrlib.data.cells import Cells, without_point_zero
 from ltrlib.data.delimited import find_header, parse_delimited
 from ltrlib.data.ranking_data import RankingData
-from ltrlib.data.roles import Hints, id_columns, named, with_usual_name
+from ltrlib.data.roles import Hints, id_columns, named, query_ids, with_usual_name
 from ltrlib.data.schema import DOCUMENT, LABEL
 
 # The words of a line, by their number. A TREC run's tag may be absent, or be several words.
 QRELS_LAYOUTS = {4: "qid iteration doc_id label", 3: "qid doc_id label"}
 RUN_LAYOUTS = {6: "qid Q0 doc_id rank score tag", 5: "qid Q0 doc_id rank score", 3: "qid doc_id rank"}
+NO_HINTS = Hints()
 
 
-def read_qrels(path: PathLike) -> pd.DataFrame:
-    return parse_qrels(read_text(path), path)
+def read_qrels(path: PathLike, hints: Hints = NO_HINTS) -> pd.DataFrame:
+    return parse_qrels(read_text(path), path, hints)
 
 
-def parse_qrels(text: str, file: object) -> pd.DataFrame:
+def parse_qrels(text: str, file: object, hints: Hints = NO_HINTS) -> pd.DataFrame:
     """The qid, doc_id and label of each judgment: from TREC's four words, from three, or from a table with a header."""
-    if _has_header(text):
-        cells = parse_delimited(text.encode(), file, Hints())
-        names = with_usual_name(LABEL, cells.header) or named(["rating"], cells.header) or ["score"]
-        rows = _from_table(cells, names, "label", may_be_blank=True)
+    if _has_header(text) or hints.query or hints.doc:
+        cells = parse_delimited(text.encode(), file, hints)
+        names = hints.label or with_usual_name(LABEL, cells.header) or named(["rating"], cells.header) or ["score"]
+        rows = _from_table(cells, list(names), "label", hints, may_be_blank=True)
     else:
         rows = _from_lines(text, file, QRELS_LAYOUTS)
     rows.refuse(np.isinf(rows.table["label"]), "the label must be finite")
@@ -83,13 +84,18 @@ def _has_header(text: str) -> bool:
     return header is not None and bool(with_usual_name(DOCUMENT, header.names)) and header.names[0][:1] != "#"
 
 
-def _from_table(cells: Cells, names: list[str], value: str, may_be_blank: bool = False) -> _Rows:
+def _from_table(
+    cells: Cells, names: list[str], value: str, hints: Hints = NO_HINTS, may_be_blank: bool = False
+) -> _Rows:
     """`names` are the columns that could hold the `value`."""
     found = named(names, cells.header)
     if len(found) != 1:
-        raise FormatError(f"{cells.place(-1)}: expected one column named {value}, among {cells.header}")
-    qid, doc_id = (cells.ids(column) for column in id_columns(cells, cells.place(-1)))
-    values = cells.numbers(found[0], cells.decimal_mark(found), dtype=None)
+        advice = ". Name it with label=" if value == "label" else ""
+        raise FormatError(f"{cells.place(-1)}: expected one column named {value}, among {cells.header}{advice}")
+    *query, doc = id_columns(cells, cells.place(-1), hints)
+    qid = query_ids(cells, query)
+    doc_id = cells.ids(doc)
+    values = cells.numbers(found[0], hints.decimal or cells.decimal_mark(found), dtype=None)
     if not may_be_blank or np.isnan(values).all():
         cells.refuse(found[0], np.isnan(values), "a number")
     return _Rows(pd.DataFrame({"qid": qid, "doc_id": doc_id, value: values}, cells.table.index), cells.place)

@@ -1,6 +1,7 @@
 """Per-query tables of metrics, from arrays or from TREC files."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import sklearn
 from numpy.typing import ArrayLike
 
 from ltrlib.core.files import PathLike
+from ltrlib.data.roles import Hints
 from ltrlib.data.trec import read_qrels, read_run
 from ltrlib.metrics.evaluator import Evaluator, Metric, Metrics, parse_metric
 
@@ -65,6 +67,10 @@ def evaluate_run(
     *,
     relevant: float | None = None,
     gain: str | None = None,
+    query: str | Sequence[str] = (),
+    doc: str | None = None,
+    label: str | None = None,
+    decimal: str | None = None,
 ) -> pd.DataFrame:
     """Score a TREC run file as `trec_eval -c` does: a row a judged query, a column a metric.
 
@@ -74,8 +80,12 @@ def evaluate_run(
         The files. Unjudged documents and negative grades are not relevant. A query that the run lacks scores 0.
     metrics, convention, relevant, gain
         As in `evaluate`.
+    query, doc, label, decimal
+        As in `load`, for qrels that are a table.
     """
-    judged, ranked = read_qrels(qrels), read_run(run)
+    queries = [query] if isinstance(query, str) else query
+    judged = read_qrels(qrels, Hints(queries, [doc] if doc else (), [label] if label else (), decimal=decimal))
+    ranked = read_run(run)
     ranked = ranked[ranked["qid"].isin(judged["qid"].unique())]
     if ranked.empty:
         raise ValueError(f"{run} and {qrels} have no query id in common")
