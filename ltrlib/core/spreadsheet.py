@@ -20,7 +20,8 @@ def _replace(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFram
 
 def csv_text(table: pd.DataFrame, exact: bool = False) -> str:
     digits = None if exact else "%.6g"
-    return _replace(table, f"^{FORMULA}", "'").to_csv(index=False, float_format=digits, lineterminator="\n")
+    escaped = _replace(table, rf"^(?!-\d+\Z){FORMULA}", "'")  # An id such as -5 is no formula.
+    return escaped.to_csv(index=False, float_format=digits, lineterminator="\n")
 
 
 def read_csv(path: PathLike) -> pd.DataFrame:
