@@ -79,12 +79,16 @@ class Report:
         """As `tests`, for any (system, baseline) pairs. They are one Holm family for each metric."""
         return paired_tests(self.per_query, list(by_name(metrics or self.metrics)), pairs)
 
+    @property
+    def validation(self) -> pd.Series:
+        """Each system's first metric on the validation queries, averaged over the folds."""
+        return self.chosen.groupby("system", sort=False)["validation"].mean()
+
     def choose(self, system: str | None = None) -> str:
         """The name of the system that did best on the validation queries, unless one is given."""
         if system is not None:
             return checks.one_of("system", system, self.models)
-        means = self.chosen.groupby("system", sort=False)["validation"].mean()
-        return means.index[first_best(means.to_numpy())]
+        return self.validation.index[first_best(self.validation.to_numpy())]
 
     def intervals(self) -> pd.DataFrame:
         """Each system's mean of each metric, with its 95% interval over queries."""

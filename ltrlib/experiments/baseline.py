@@ -1,0 +1,58 @@
+"""A column as the baseline, such as the position or the score that today's system gave each document."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ltrlib.core.matrix import fingerprints
+from ltrlib.data.loading import load
+from ltrlib.data.ranking_data import RankingData
+from ltrlib.data.roles import named
+from ltrlib.data.schema import LEFT_OUT, NUMBER
+from ltrlib.experiments.comparison import Report, compare
+from ltrlib.rankers.single_feature import SingleFeature
+
+
+def read_column(name: str, data: RankingData, source: Any, **options: Any) -> pd.Series:
+    """One column's numbers, where `data` is `load(source, **options)`. A column that was left out is read again."""
+    if left_out := named([name], data.schema.names(LEFT_OUT)):
+        options["ignore"] = [other for other in options.get("ignore", ()) if not named([other], left_out)]
+        options["keep"] = [*options.get("keep", ()), *left_out]
+        data = load(source, **options)
+    numbers = data.schema.names(NUMBER)
+    if not (found := named([name], numbers)):
+        raise ValueError(f"{data.name}: the baseline must be one of the columns of numbers {numbers}, not {name!r}")
+    return pd.Series(data.X[:, data.feature_names.index(found[0])], name=found[0])
+
+
+def with_baseline(report: Report, column: pd.Series, seed: int = 0) -> Report:
+    """The report with one more system, which ranks by `column` and which the others are tested against.
+
+    The validation queries decide whether the highest or the lowest comes first. Either way, a gap comes last.
+    `seed` is the one that made the report's folds.
+    """
+    orders = {
+        f"{column.name}, highest first": column.rank(method="dense").fillna(0),
+        f"{column.name}, lowest first": (-column).rank(method="dense").fillna(0),
+    }
+    # Many queries have the same positions. With a hash of each row, they are not taken for copies of each other.
+    X = np.column_stack((*orders.values(), fingerprints(report.data.X)))
+    rows = replace(report.data, X=X, feature_names=[*orders, "hash"])
+    systems = {name: SingleFeature(name, higher_is_better=True) for name in orders}
+    relevant, gain = report.relevance
+    both = compare(systems, rows, report.metrics, None, report.convention, seed=seed, relevant=relevant, gain=gain)
+    name = both.choose()
+
+    def joined(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
+        return pd.concat((ours[ours["system"] == name], theirs), ignore_index=True)
+
+    return replace(
+        report,
+        per_query=joined(both.per_query, report.per_query),
+        chosen=joined(both.chosen, report.chosen),
+        models={name: both.models[name], **report.models},
+        scores={name: both.scores[name], **report.scores},
+        baseline=name,
+    )
