@@ -62,7 +62,7 @@ def add_scores(
     value: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    columns = np.zeros((X.shape[1], ROWS_AT_ONCE))
+    columns = np.zeros((X.shape[1], ROWS_AT_ONCE), threshold.dtype)
     place = np.empty(ROWS_AT_ONCE, dtype=np.int32)
     for first_row in range(0, len(X), ROWS_AT_ONCE):
         some_scores = scores[first_row : first_row + ROWS_AT_ONCE]

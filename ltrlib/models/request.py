@@ -40,7 +40,7 @@ class RequestReader:
         self.schema = schema
         self.n_features = len(schema.feature_names)
         position = {name: at for at, name in enumerate(schema.feature_names)}
-        self.numbers = schema.names(NUMBER)
+        self.numbers = sorted(schema.names(NUMBER), key=position.__getitem__)
         self.number_positions = np.array([position[name] for name in self.numbers], dtype=np.int64)
         self.category_positions = {
             column.name: dict(zip(column.categories, map(position.get, column.feature_names), strict=True))
@@ -85,12 +85,13 @@ class RequestReader:
         return is_whole and all(len({row.get(key) for row in rows}) == 1 for key in keys)
 
     def _matrix(self, rows: Sequence[Mapping]) -> np.ndarray | None:
+        numbers = self._numbers(rows) if self.numbers else np.empty((len(rows), 0))
+        if (np.abs(numbers) > LARGEST_PLAIN).any():
+            return None
+        if not self.category_positions:
+            return numbers
         X = np.zeros((len(rows), self.n_features))
-        if self.numbers:
-            numbers = self._numbers(rows)
-            if (np.abs(numbers) > LARGEST_PLAIN).any():
-                return None
-            X[:, self.number_positions] = numbers
+        X[:, self.number_positions] = numbers
         for name, positions in self.category_positions.items():
             values = list(map(itemgetter(name), rows))
             position_of = {value: positions.get(_as_text(value), -1) for value in set(values)}
@@ -103,12 +104,12 @@ class RequestReader:
         """Most of a request's time goes here. struct is faster at it than NumPy, and takes no text for a number."""
         # Rows share their key objects, and a dict finds the very same object sooner than an equal one.
         own_key = {key: key for key in rows[0]}
-        cells_of = itemgetter(*[own_key[name] for name in self.numbers])
-        cells = list(map(cells_of, rows)) if len(self.numbers) > 1 else [(cells_of(row),) for row in rows]
+        keys = [own_key[name] for name in self.numbers]
+        cells_of = itemgetter(*keys) if len(keys) > 1 else lambda row: (row[keys[0]],)
         try:
-            packed = b"".join(starmap(struct.Struct(f"{len(self.numbers)}d").pack, cells))
+            packed = b"".join(starmap(struct.Struct(f"{len(keys)}d").pack, map(cells_of, rows)))
         except struct.error:
-            filled = [nan if cell is None else cell for row in cells for cell in row]
+            filled = [nan if cell is None else cell for row in rows for cell in cells_of(row)]
             packed = struct.pack(f"{len(filled)}d", *filled)
         return np.frombuffer(packed).reshape(len(rows), -1)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, ClassVar
 
@@ -93,11 +94,19 @@ class Trees:
         starts = self.starts[: n_trees + 1]
         return Trees(starts, **{name: getattr(self, name)[: starts[-1]] for name in NODE_TYPES})
 
+    @cached_property
+    def _float32_threshold(self) -> np.ndarray:
+        """Rounded down, a threshold splits float32 values just as before, and twice as many fit in an instruction."""
+        with np.errstate(over="ignore"):
+            nearest = self.threshold.astype(np.float32)
+            return np.where(nearest > self.threshold, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+
     def _arrays_for(self, X: np.ndarray) -> _Arrays:
         """What the compiled loops take. They check no index."""
         if self.feature.max(initial=LEAF) >= X.shape[1]:
             raise ValueError(f"the trees read column {self.feature.max()}, and X has only {X.shape[1]}")
-        return self.starts, self.feature, self.threshold, self.missing_left, self.left, self.right, self.value
+        threshold = self._float32_threshold if X.dtype == np.float32 else self.threshold
+        return self.starts, self.feature, threshold, self.missing_left, self.left, self.right, self.value
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         arrays = self._arrays_for(X)

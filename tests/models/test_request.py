@@ -8,6 +8,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import ltrlib
+from ltrlib.models.trees import Trees
 
 SHOP = ltrlib.simulate_shop(30)
 QUERY = SHOP[SHOP["search_id"] == 3]
@@ -106,3 +107,11 @@ def test_threads_get_their_own_scores_and_leave_blas_as_it_was(model):
         before = threadpool_info()
         assert [scores.tolist() for scores in pool.map(model.predict, requests)] == expected
         assert threadpool_info() == before
+
+
+@pytest.mark.parametrize("threshold", [0.1, 0.7, -0.1, 1e-50, -1e-50, 0.5])
+def test_float32_rows_take_the_branch_that_their_exact_values_do(threshold):
+    nearest = np.float32(threshold)
+    values = np.array([nearest, *np.nextafter(nearest, np.float32([-1, 1]))])
+    trees = Trees.of_stumps([0, 0], [threshold, 1e300], [1, 10])
+    assert trees.predict(values[:, None]).tolist() == [float(value) > threshold for value in values]

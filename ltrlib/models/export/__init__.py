@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from ltrlib.core import checks
@@ -34,7 +35,7 @@ class Requirements:
     notes: list[str]
 
     def __repr__(self) -> str:
-        table = self.features.to_string(index=False, float_format=lambda value: f"{value:.9g}")
+        table = self.features.to_string(index=False, float_format=lambda value: str(np.float32(value)))
         return "\n".join(["The engine must supply these features, unscaled:", table, *self.notes])
 
 
