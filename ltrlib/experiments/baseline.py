@@ -30,7 +30,7 @@ def read_column(name: str, data: RankingData, source: Any, **options: Any) -> pd
 def with_baseline(report: Report, column: pd.Series, seed: int = 0) -> Report:
     """The report with one more system, which ranks by `column` and which the others are tested against.
 
-    The validation queries decide whether the highest or the lowest comes first. Either way, a gap comes last.
+    Each fold's validation queries decide whether the highest or the lowest comes first. A gap always comes last.
     `seed` is the one that made the report's folds.
     """
     orders = {
@@ -43,16 +43,23 @@ def with_baseline(report: Report, column: pd.Series, seed: int = 0) -> Report:
     systems = {name: SingleFeature(name, higher_is_better=True) for name in orders}
     relevant, gain = report.relevance
     both = compare(systems, rows, report.metrics, None, report.convention, seed=seed, relevant=relevant, gain=gain)
-    name = both.choose()
 
-    def joined(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
-        return pd.concat((ours[ours["system"] == name], theirs), ignore_index=True)
-
+    won = both.chosen.loc[both.chosen.groupby("fold")["validation"].idxmax()]
+    name = won["system"].iloc[0] if won["system"].nunique() == 1 else f"{column.name}, either way"
+    models = []
+    scores = np.full(len(rows), np.nan)
+    for at, order in enumerate(won["system"]):
+        models.append(both.models[order][at])
+        tested = rows.rows_of(both.folds[at].test)
+        scores[tested] = both.scores[order][tested]
+    own_rows = both.per_query.merge(won[["system", "fold"]]).assign(system=name)
+    per_query = pd.concat((own_rows, report.per_query), ignore_index=True)
+    per_query.attrs = report.per_query.attrs
     return replace(
         report,
-        per_query=joined(both.per_query, report.per_query),
-        chosen=joined(both.chosen, report.chosen),
-        models={name: both.models[name], **report.models},
-        scores={name: both.scores[name], **report.scores},
+        per_query=per_query,
+        chosen=pd.concat((won.assign(system=name), report.chosen), ignore_index=True),
+        models={name: models, **report.models},
+        scores={name: scores, **report.scores},
         baseline=name,
     )

@@ -117,7 +117,10 @@ def test_your_data_learns_without_unjudged_rows_and_still_scores_them(small):
     table = pd.DataFrame(small.X, columns=list("abcde")).assign(qid=small.qid, label=small.y)
     table.loc[::10, "label"] = None
     table.to_excel("judged.xlsx", index=False)
-    assert main(["run", "11", "-p", "data", "judged.xlsx", "-p", "drop_unjudged", "true", "--out", "o"]) == 0
+    baseline = ["-p", "baseline", "e", "-p", "ignore", "e"]
+    assert main(["run", "11", "-p", "data", "judged.xlsx", "-p", "drop_unjudged", "true", *baseline, "--out", "o"]) == 0
+    assert read_csv("o/11_your_data/differences.csv")["baseline"].str.startswith("e, ").all()
+    assert "e" not in ltrlib.load_model("o/11_your_data/model.json").feature_names
     facts = read_csv("o/11_your_data/data.csv").set_index("fact")["value"]
     assert facts["rows"] == str(table["label"].count())
     assert len(read_csv("o/11_your_data/scores.csv")) == len(table)
