@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ltrlib.cli import options
+from ltrlib.core import checks
 from ltrlib.data.loading import load
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.schema import DOCUMENT, LABEL, LEFT_OUT, QUERY
@@ -28,6 +29,7 @@ RANKERS = {kind.__name__.lower(): kind for kind in (*USUAL, AdaRank, IRSVM, List
 def named_rankers(names: Sequence[str] | None, metric: str, seed: int) -> dict[str, Any]:
     """The rankers with these names, in any case, or else the usual ones."""
     parse_metric(metric)
+    checks.whole_number("--seed", seed, 0)
     if unknown := [name for name in names or () if name.lower() not in RANKERS]:
         known = ", ".join(kind.__name__ for kind in RANKERS.values())
         raise ValueError(f"--ranker must be one of {known}, not {unknown[0]!r}")

@@ -30,7 +30,8 @@ def read_qrels(path: PathLike, hints: Hints = NO_HINTS) -> pd.DataFrame:
 
 def parse_qrels(text: str, file: object, hints: Hints = NO_HINTS) -> pd.DataFrame:
     """The qid, doc_id and label of each judgment: from TREC's four words, from three, or from a table with a header."""
-    if _has_header(text) or hints.query or hints.doc:
+    is_csv = re.match(r"[^#\s]+,\S+\s*(\n|$)", text)
+    if is_csv or _has_header(text) or hints.query or hints.doc or hints.label:
         cells = parse_delimited(text.encode(), file, hints)
         names = hints.label or with_usual_name(LABEL, cells.header) or named(["rating"], cells.header) or ["score"]
         rows = _from_table(cells, list(names), "label", hints, may_be_blank=True)

@@ -130,6 +130,8 @@ def test_export_says_what_the_engine_must_supply(run):
         ("predict model.json shop.csv -o .", "is a folder"),
         ("predict model.json no_query.csv", "pass --query"),
         ("evaluate shop.csv model.json", "model.json, line 1"),
+        ("evaluate {cases}/hotel_clicks.csv shop.csv --label booking_bool", "Name it with --doc"),
+        ("train shop.csv -o m.json --seed -1", "--seed must be"),
         ("export model.json --to solr", "Train it again with --scaling global$"),
     ],
 )
