@@ -5,6 +5,7 @@ import warnings
 
 from ltrlib.cli import options
 from ltrlib.cli.options import JUDGMENTS, LEARNING, TABLE
+from ltrlib.cli.start import quick_start
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
@@ -58,15 +59,16 @@ def _train(arguments: argparse.Namespace) -> None:
 
 
 def _predict(arguments: argparse.Namespace) -> None:
-    import pandas as pd
-
-    from ltrlib.core.files import write_text
-    from ltrlib.core.spreadsheet import csv_text
-    from ltrlib.data.trec import write_run
-    from ltrlib.models.model import load_model
-
     console = arguments.console
-    model = load_model(console.input(arguments.model))
+    with quick_start():
+        import pandas as pd
+
+        from ltrlib.core.files import write_text
+        from ltrlib.core.spreadsheet import csv_text
+        from ltrlib.data.trec import write_run
+        from ltrlib.models.model import load_model
+
+        model = load_model(console.input(arguments.model))
     source = console.input(arguments.data)
     with console.output(arguments.output) as path:
         data = model.read(source, **options.given(arguments, TABLE))

@@ -3,7 +3,6 @@
 from functools import cache
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import ArrayLike
 
 from ltrlib.core.compute import in_threads, vector_kernel
@@ -11,7 +10,7 @@ from ltrlib.core.compute import in_threads, vector_kernel
 
 def as_matrix(X: ArrayLike) -> np.ndarray:
     """A C-ordered float32 or float64 matrix, copied only if it is not one already."""
-    matrix = np.asarray(X.toarray() if scipy.sparse.issparse(X) else X)  # type: ignore[union-attr]
+    matrix = np.asarray(X.toarray() if hasattr(X, "toarray") else X)  # SciPy's sparse matrices have it.
     if matrix.ndim != 2 or not matrix.size:
         raise ValueError(f"X must have a row a document and a column a feature, not the shape {matrix.shape}")
     return np.ascontiguousarray(matrix, dtype=np.float32 if matrix.dtype == np.float32 else np.float64)

@@ -17,7 +17,6 @@ from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.roles import Hints, named
 from ltrlib.data.schema import Schema
 from ltrlib.data.tables import from_table
-from ltrlib.text.features import extract_features
 from ltrlib.text.loading import is_text, read_text_source
 from ltrlib.text.read import read_trec
 from ltrlib.text.settings import TextSettings
@@ -106,6 +105,8 @@ def load(
     )
     text_options = {"features": features, "encoder": encoder, "language": language, "depth": depth}
     if is_text(source) or any(option is not None for option in (*text_options.values(), split, queries)):
+        from ltrlib.text.features import extract_features  # It needs SciPy, and a table does not.
+
         settings = (schema and schema.text or TextSettings()).changed(**text_options)
         collection, asked = read_text_source(source, split, queries)
         source = extract_features(collection.only(asked), settings)
@@ -153,6 +154,8 @@ def load_trec(documents: PathLike, topics: PathLike, qrels: PathLike, depth: int
     depth
         How many documents each query keeps, by BM25.
     """
+    from ltrlib.text.features import extract_features
+
     return extract_features(read_trec(Path(documents), Path(topics), Path(qrels)), TextSettings(depth=depth))
 
 
