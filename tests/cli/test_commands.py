@@ -177,3 +177,15 @@ def test_a_reader_that_stops_early_is_no_error_to_report():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+def test_predict_imports_nothing_that_only_fitting_needs():
+    # An empty stand-in for the package's front page leaves only what the command itself asks for.
+    code = (
+        "import sys, types; sys.modules['ltrlib'] = front = types.ModuleType('ltrlib'); "
+        f"front.__path__ = {list(ltrlib.__path__)}; from ltrlib.cli import main; "
+        "main('predict model.json shop.csv -o scores.csv'.split()); print(*sys.modules)"
+    )
+    modules = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
+    assert "ltrlib.models.model" in modules and Path("scores.csv").exists()
+    assert not modules & {"sklearn", "lightgbm", "scipy.linalg", "scipy.sparse", "ltrlib.rankers"}
