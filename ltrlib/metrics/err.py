@@ -3,15 +3,15 @@
 import numpy as np
 
 from ltrlib.core.compute import vector_kernel
-from ltrlib.core.labels import exponential_gain
+from ltrlib.core.labels import are_grades, exponential_gain
 
 # TREC's gdeval and RankLib take the scale to run up to this grade, whichever grades occur.
 USUAL_TOP_GRADE = 4.0
 
 
-def chances_of_stopping(y: np.ndarray, gain: str) -> np.ndarray:
-    """(2^y - 1) / 2^top. Under a linear gain they are in proportion to y, up to that of the top grade."""
-    if gain == "exponential":
+def chances_of_stopping(y: np.ndarray) -> np.ndarray:
+    """(2^y - 1) / 2^top, whatever NDCG's gain. For amounts they are in proportion to y, up to that of the top grade."""
+    if are_grades(y):
         return exponential_gain(y, top=max(USUAL_TOP_GRADE, y.max()))
     return y / (y.max() or 1) * (1 - 2**-USUAL_TOP_GRADE)
 

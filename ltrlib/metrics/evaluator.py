@@ -132,7 +132,7 @@ class Evaluator:
                 ranked_rows = (rows[np.isfinite(scores[rows])] for rows in each_query)
                 values[:, column] = [kind(self.y[rows], scores[rows]) if len(rows) else 0 for rows in ranked_rows]
             elif kind == "err":
-                stops = chances_of_stopping(self.y, self.relevance.gain)[ranking]
+                stops = chances_of_stopping(self.y)[ranking]
                 tie_keys = self._tie_keys(ranking, scores)
                 values[:, column] = expected_reciprocal_rank(stops, tie_keys, self.queries.starts, lengths, cutoff)
             elif kind in PAIR_METRICS:

@@ -62,6 +62,7 @@ def test_relevant_is_trec_evals_level(small):
 def test_err_by_the_papers_formula():
     assert one([2, 4, 0], [3, 2, 1], "err@3") == approx(3 / 16 + 13 / 16 * 15 / 16 / 2)
     assert one([2, 4, 0], [3, 2, 1], "err@1") == approx(3 / 16)
+    assert one([1, 0], [2, 1], "err@1", convention="trec") == approx(1 / 16)
 
 
 def test_a_metric_given_as_a_function_is_reported_and_tuned_by(small):
