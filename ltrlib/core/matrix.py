@@ -44,13 +44,35 @@ def require_finite(X: np.ndarray, allow_missing: bool = False) -> None:
 
 
 @vector_kernel
+def dot(a: np.ndarray, b: np.ndarray) -> float:
+    """a·b, for compiled loops."""
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@vector_kernel
+def score_rows(X: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """out = X @ weights, for compiled loops."""
+    for i in range(len(X)):
+        out[i] = dot(X[i], weights)
+
+
+@vector_kernel
+def add_rows(X: np.ndarray, coefficients: np.ndarray, total: np.ndarray) -> None:
+    """total += coefficients @ X, for compiled loops."""
+    for i in range(len(X)):
+        coefficient = coefficients[i]
+        if coefficient != 0:
+            for j in range(len(total)):
+                total[j] += coefficient * X[i, j]
+
+
+@vector_kernel
 def _dot_rows(X: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(rows)):
-        row = rows[i]
-        total = 0.0
-        for j in range(len(weights)):
-            total += X[row, j] * weights[j]
-        out[i] = total
+        out[i] = dot(X[rows[i]], weights)
 
 
 def dot_rows(X: np.ndarray, weights: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:

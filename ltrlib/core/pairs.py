@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ltrlib.core.compute import kernel
+from ltrlib.core.queries import spans
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,14 @@ class Pairs:
     @property
     def total_weight(self) -> float:
         return float((self.weights * _block_sizes(self.bounds)).sum())
+
+    def listed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Every pair's better row, worse row and block, for when they are few enough to list."""
+        sizes = _block_sizes(self.bounds)
+        block = np.repeat(np.arange(len(sizes)), sizes)
+        n_worse = self.bounds[:, 1] - self.bounds[:, 0]
+        better, worse = np.divmod(spans(np.zeros_like(sizes), sizes), n_worse[block])
+        return better + self.bounds[block, 2], worse + self.bounds[block, 0], block
 
     def between(self, queries: slice) -> slice:
         """The blocks of a range of queries."""

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.linalg
 
 from ltrlib.core.compute import vector_kernel
+from ltrlib.core.linear_algebra import inverse_roots
 from ltrlib.losses.listwise import ground_truth
 from ltrlib.models.trees import LEAF, NODE_TYPES, Trees
 from ltrlib.rankers.lists import Chunk, Lists
@@ -39,16 +40,28 @@ def _ridge_weights(lists: Lists, low: np.ndarray, median: np.ndarray, high: np.n
     """Predict each query's standardised grades from its centred features. Every query weighs the same."""
     g = ground_truth(lists.grades, lists.starts, "linear", center=True)
 
-    def moments(chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
+    def features(chunk: Chunk) -> np.ndarray:
         X = lists.features(chunk)
         _clip_and_centre(X, chunk.starts, low, median, high)
+        return X
+
+    def moments(chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
+        X = features(chunk)
         return X.T @ X, g[chunk.rows] @ X
 
+    if len(lists.rows) < lists.n_features:  # The same weights, from one equation a row and not one a feature.
+        X = np.vstack(lists.each_chunk(features))
+        scale = inverse_roots((X**2).sum(axis=0) / len(lists.ids))
+        X *= scale
+        return scale * (_solve_with_ridge(X @ X.T, g) @ X)
+
     squares, products = (np.sum(parts, axis=0) for parts in zip(*lists.each_chunk(moments), strict=True))
-    variances = squares.diagonal() / len(lists.ids)
-    scale = 1 / np.sqrt(np.where(variances > 0, variances, np.inf))
-    standardised = squares * np.outer(scale, scale) + RIDGE * np.eye(len(scale))
-    return scale * scipy.linalg.cho_solve(scipy.linalg.cho_factor(standardised), scale * products)
+    scale = inverse_roots(squares.diagonal() / len(lists.ids))
+    return scale * _solve_with_ridge(squares * np.outer(scale, scale), scale * products)
+
+
+def _solve_with_ridge(squares: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    return scipy.linalg.cho_solve(scipy.linalg.cho_factor(squares + RIDGE * np.eye(len(squares))), targets)
 
 
 @vector_kernel

@@ -174,6 +174,14 @@ class Lists:
         """A chunk's rows, in float64."""
         return _gather(self.X, self.rows[chunk.rows], chunk.starts, origin)
 
+    def matrix(self, origin: int = AS_GIVEN) -> np.ndarray:
+        """A copy of all the rows, in float64."""
+        return _gather(self.X, self.rows, self.starts, origin)
+
+    def with_matrix(self, X: np.ndarray) -> "Lists":
+        """The same queries with other features, given as a row for each position."""
+        return replace(self, X=frozen(X), rows=np.arange(len(X)), names=())
+
 
 @vector_kernel
 def _gather(X: np.ndarray, rows: np.ndarray, starts: np.ndarray, origin: int) -> np.ndarray:
