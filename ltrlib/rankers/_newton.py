@@ -1,68 +1,19 @@
-"""RankSVM's solver: Newton steps on a hinge with a rounded corner, which is narrowed until the duality gap is small."""
+"""RankSVM by Newton steps on a hinge with a rounded corner, which is narrowed until the duality gap is small."""
 
 import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 from sklearn.exceptions import ConvergenceWarning
 
-from ltrlib.core.pairs import Pairs
+from ltrlib.core.linear_algebra import newton_direction
 from ltrlib.losses import hinge
-from ltrlib.rankers.lists import LESS_FIRST_ROW, Chunk, Lists
+from ltrlib.rankers._svm_problem import Domain, Solution
 
 MAX_STEPS = 500
 # Above this many multiplications, the Hessian is most of a step's cost, so BFGS updates stand in while they work.
 COSTLY_HESSIAN = 5e6
-
-
-class Domain:
-    """Queries whose row x stands for `x @ embedding`, so that TransRank needs no augmented copy of its rows."""
-
-    def __init__(self, lists: Lists, pairs: Pairs, embedding: np.ndarray | None = None) -> None:
-        self.lists = lists
-        self.pairs = pairs
-        self.embedding = embedding
-        self.n_weights = lists.n_features if embedding is None else embedding.shape[1]
-        self._hinges = {
-            chunk.rows.start: hinge.Hinge.of(pairs, pairs.between(chunk.queries), chunk.rows.start)
-            for chunk in lists.chunks
-        }
-
-    def scores(self, w: np.ndarray) -> np.ndarray:
-        return self.lists.scores(w if self.embedding is None else self.embedding @ w)
-
-    def evaluate(self, scores: np.ndarray, width: float) -> tuple[np.ndarray, float, float]:
-        """The rounded loss's gradient in the scores, the plain hinge loss, and the sum of the pairs' slopes."""
-        gradient = np.zeros(len(scores))
-
-        def evaluate_chunk(chunk: Chunk) -> tuple[float, float]:
-            return hinge.evaluate(self._hinges[chunk.rows.start], scores[chunk.rows], width, gradient[chunk.rows])
-
-        hinges, slope_sums = zip(*self.lists.each_chunk(evaluate_chunk), strict=True)
-        return gradient, sum(hinges), sum(slope_sums)
-
-    def weight_gradient(self, score_gradient: np.ndarray) -> np.ndarray:
-        total = self.lists.combine(score_gradient)
-        return total if self.embedding is None else total @ self.embedding
-
-    def curvature(self) -> np.ndarray:
-        def curvature_of_chunk(chunk: Chunk) -> np.ndarray:
-            X = self.lists.features(chunk, LESS_FIRST_ROW)
-            return hinge.curvature(self._hinges[chunk.rows.start], X)
-
-        first, *others = self.lists.each_chunk(curvature_of_chunk)
-        total = sum(others, first)
-        return total if self.embedding is None else self.embedding.T @ total @ self.embedding
-
-
-class Solution(NamedTuple):
-    """The weights, the objective there, and a bound on its relative distance from the optimum."""
-
-    weights: np.ndarray
-    objective: float
-    gap: float
 
 
 class _Point(NamedTuple):
@@ -113,8 +64,10 @@ class _Problem:
         """Go to near where the slope along the direction is 0. The objective is convex, so the slope only rises."""
         moves = [domain.scores(direction) for domain in self.domains]
         t = 1.0
-        low, low_slope = 0.0, -decrement
-        high, high_slope = np.inf, 0.0
+        low = 0.0
+        low_slope = -decrement
+        high = np.inf
+        high_slope = 0.0
         for _ in range(40):
             scores = [own + t * move for own, move in zip(start.scores, moves, strict=True)]
             point = self.at(start.w + t * direction, scores)
@@ -122,9 +75,11 @@ class _Problem:
             if -0.3 * decrement <= slope <= 0.1 * decrement:
                 break
             if slope < 0:
-                low, low_slope = t, slope
+                low = t
+                low_slope = slope
             else:
-                high, high_slope = t, slope
+                high = t
+                high_slope = slope
             if high == np.inf:
                 t *= min(4.0, decrement / max(decrement + slope, 1e-300))
             else:
@@ -132,10 +87,13 @@ class _Problem:
         return point
 
 
-def solve(domains: Sequence[Domain], C: float, squared: bool, tol: float) -> Solution:
-    """Minimise ½‖w‖² + C Σ max(0, 1 - o), or its squared form, to within the share `tol` of the optimum."""
+def has_costly_hessian(domains: Sequence[Domain]) -> bool:
+    return sum(domain.lists.cells for domain in domains) * domains[0].lists.n_features > COSTLY_HESSIAN
+
+
+def newton(domains: Sequence[Domain], C: float, squared: bool, tol: float) -> Solution:
     problem = _Problem(domains, C, squared)
-    is_costly = sum(domain.lists.cells for domain in domains) * domains[0].lists.n_features > COSTLY_HESSIAN
+    is_costly = has_costly_hessian(domains)
     point = problem.at(np.zeros(domains[0].n_weights), [np.zeros(len(domain.lists.rows)) for domain in domains])
     hessian = np.empty(0)
     previous = None
@@ -154,14 +112,14 @@ def solve(domains: Sequence[Domain], C: float, squared: bool, tol: float) -> Sol
         direction = None
         if is_costly and previous:
             hessian = _bfgs_update(hessian, w - previous.w, gradient - previous.gradient)
-            direction = _newton_direction(hessian, gradient)
+            direction = newton_direction(hessian, gradient)
             if -gradient @ direction > 0.3 * previous.decrement:
                 direction = None
         elif is_costly and w.any():  # A narrower zone is more curved but holds fewer pairs, so the Hessian stands.
-            direction = _newton_direction(hessian, gradient)
+            direction = newton_direction(hessian, gradient)
         if direction is None:
             hessian = problem.hessian()
-            direction = _newton_direction(hessian, gradient)
+            direction = newton_direction(hessian, gradient)
         decrement = -gradient @ direction
 
         # With huge features the gradient never gets small in floating point, though no step can gain more.
@@ -171,7 +129,9 @@ def solve(domains: Sequence[Domain], C: float, squared: bool, tol: float) -> Sol
         if decrement > 0:
             point = problem.line_search(point, direction, decrement)
         previous = _Step(w, gradient, decrement)
-        if rounding_gap > 0.8 * tol * objective and decrement < rounding_gap:
+        # A zone that narrows before its own problem is nearly solved leaves the steps zigzagging between corners.
+        is_nearly_solved = decrement < min(rounding_gap, 0.01 * (objective - rounding_gap))
+        if rounding_gap > 0.8 * tol * objective and is_nearly_solved:
             problem.width *= max(0.25, min(0.7, np.sqrt(0.5 * tol * objective / rounding_gap)))
             point = problem.at(point.w, point.scores)
             previous = None
@@ -190,12 +150,3 @@ def _bfgs_update(hessian: np.ndarray, move: np.ndarray, gradient_change: np.ndar
     seen = np.outer(gradient_change, gradient_change / (gradient_change @ move))
     expected = np.outer(expected_change, expected_change / (expected_change @ move))
     return hessian + seen - expected
-
-
-def _newton_direction(hessian: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-    # Beside huge duplicated features the identity is lost to rounding. Damping restores a positive matrix.
-    for damping in (1e-13, 1e-10, 1e-7, 1e-4, 1e-1):
-        _, direction, failed = lapack.dposv(hessian + np.diag(damping * np.abs(hessian.diagonal())), -gradient)
-        if not failed and np.isfinite(direction).all():
-            return direction
-    raise ValueError("the features are too large for RankSVM in floating point: scale them first")

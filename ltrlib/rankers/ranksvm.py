@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ltrlib.core import checks
 from ltrlib.core.pairs import Pairs
-from ltrlib.rankers._newton import Domain, solve
+from ltrlib.rankers._svm_problem import Domain
+from ltrlib.rankers._svm_solver import solve
 from ltrlib.rankers.base import Ranker, Settings
 from ltrlib.rankers.lists import Lists
 
@@ -63,8 +65,8 @@ class RankSVM(Ranker):
     def _fit(self, lists: Lists) -> None:
         self.coef_ = self._solve([self._domain(lists.with_pairs())])
 
-    def _domain(self, lists: Lists, embedding: np.ndarray | None = None) -> Domain:
-        return Domain(lists, self._pairs(lists), embedding)
+    def _domain(self, lists: Lists, copies: ArrayLike = (1,)) -> Domain:
+        return Domain(lists, self._pairs(lists), copies)
 
     def _solve(self, domains: Sequence[Domain]) -> np.ndarray:
         squared = checks.one_of("loss", self.loss, ("hinge", "squared_hinge")) == "squared_hinge"

@@ -8,9 +8,10 @@ features are on very different scales, goes to the full solver.
 import numpy as np
 
 from ltrlib.core.compute import in_threads, progress, single_threaded_blas, vector_kernel
-from ltrlib.core.matrix import row_blocks
+from ltrlib.core.matrix import add_rows, dot, row_blocks, score_rows
 from ltrlib.losses.hinge import Hinge, evaluate, laplacian_times
-from ltrlib.rankers._newton import Domain, solve
+from ltrlib.rankers._svm_problem import Domain
+from ltrlib.rankers._svm_solver import solve
 from ltrlib.rankers.lists import CENTRED, Chunk, Lists
 
 # The largest duality gap, as a share of the optimum. A direction is right to about its square root.
@@ -48,7 +49,7 @@ def _newton(hinge: Hinge, X: np.ndarray, C: float, w: np.ndarray, scores: np.nda
     """Move w to the optimum and fill in the scores. Return whether it got there."""
     objective, gradient = _objective(hinge, X, C, w, scores)
     for _ in range(MAX_STEPS):
-        gap = _dot(gradient, gradient) / 2
+        gap = dot(gradient, gradient) / 2
         if gap <= TOLERANCE * objective:
             return True
         step, is_found = _conjugate_gradients(hinge, X, C, gradient)
@@ -70,11 +71,11 @@ def _newton(hinge: Hinge, X: np.ndarray, C: float, w: np.ndarray, scores: np.nda
 @vector_kernel
 def _objective(hinge: Hinge, X: np.ndarray, C: float, w: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
     """½‖w‖² + C Σ z², and its gradient."""
-    _score(X, w, scores)
+    score_rows(X, w, scores)
     score_gradient = np.zeros(len(X))
     _, slope_sum = evaluate(hinge, scores, np.inf, score_gradient)
-    slopes_times_z = slope_sum + _dot(score_gradient, scores)
-    return (_dot(w, w) + C * slopes_times_z) / 2, _plus_rows(w, C, score_gradient, X)
+    slopes_times_z = slope_sum + dot(score_gradient, scores)
+    return (dot(w, w) + C * slopes_times_z) / 2, _plus_rows(w, C, score_gradient, X)
 
 
 @vector_kernel
@@ -84,18 +85,18 @@ def _conjugate_gradients(hinge: Hinge, X: np.ndarray, C: float, gradient: np.nda
     residual = gradient.copy()
     direction = gradient.copy()
     moves = np.empty(len(X))
-    error = first_error = _dot(residual, residual)
+    error = first_error = dot(residual, residual)
     for _ in range(MAX_PRODUCTS):
-        _score(X, direction, moves)
+        score_rows(X, direction, moves)
         changes = np.zeros(len(X))
         laplacian_times(hinge, moves, changes)
         product = _plus_rows(direction, 2 * C, changes, X)
-        length = error / _dot(direction, product)
+        length = error / dot(direction, product)
         for f in range(len(step)):
             step[f] -= length * direction[f]
             residual[f] -= length * product[f]
         last_error = error
-        error = _dot(residual, residual)
+        error = dot(residual, residual)
         if error < 0.01 * first_error:
             return step, True
         for f in range(len(step)):
@@ -104,26 +105,10 @@ def _conjugate_gradients(hinge: Hinge, X: np.ndarray, C: float, gradient: np.nda
 
 
 @vector_kernel
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
-
-
-@vector_kernel
-def _score(X: np.ndarray, w: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(X)):
-        out[i] = _dot(X[i], w)
-
-
-@vector_kernel
 def _plus_rows(w: np.ndarray, factor: float, coefficients: np.ndarray, X: np.ndarray) -> np.ndarray:
     """w + factor × Σ c_i x_i."""
-    total = w.copy()
-    for i in range(len(X)):
-        coefficient = factor * coefficients[i]
-        if coefficient != 0:
-            for f in range(len(total)):
-                total[f] += coefficient * X[i, f]
+    total = np.zeros(len(w))
+    add_rows(X, coefficients, total)
+    for f in range(len(w)):
+        total[f] = w[f] + factor * total[f]
     return total

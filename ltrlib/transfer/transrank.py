@@ -129,10 +129,9 @@ class TransRank(DirectlyMix):
 
     def _fit(self, lists: Lists) -> None:
         borrowed = self._select(lists)
-        # Augmenting is linear, so the solver takes it as a matrix, and no row is copied.
-        identity = np.eye(lists.n_features)
-        target = self._domain(lists.with_pairs(), augment(identity, "target"))
-        sources = [self._domain(queries, augment(identity, "source")) for queries in borrowed]
+        # The solver is told where a row's copies would go, so that none has to be made.
+        target = self._domain(lists.with_pairs(), augment([1], "target"))
+        sources = [self._domain(queries, augment([1], "source")) for queries in borrowed]
         weights = self._solve([target, *sources])
         self.shared_coef_, self.source_coef_, self.target_coef_ = weights.reshape(3, -1)
         self.coef_ = self.shared_coef_ + self.target_coef_
