@@ -1,10 +1,11 @@
-"""A compiled stable merge sort. Unlike argsort, it allocates nothing, which matters for many short lists."""
+"""Compiled stable sorts. Unlike argsort, they allocate nothing for each list, which matters for many short lists."""
 
 import numpy as np
 
 from ltrlib.core.compute import kernel
 
 SHORT_RUN = 16
+BUCKETS_A_KEY = 3
 ONE = np.uint64(1)  # Unsigned indices skip Numba's check for negative ones.
 
 
@@ -27,8 +28,10 @@ def _merge(
     at = np.uint64(start)
     for i in range(run):
         spare_keys[i], spare_items[i] = keys[at + np.uint64(i)], items[at + np.uint64(i)]
-    left, left_stop = np.uint64(0), np.uint64(run)
-    right, right_stop = np.uint64(start + run), np.uint64(min(start + 2 * run, len(keys)))
+    left = np.uint64(0)
+    left_stop = np.uint64(run)
+    right = np.uint64(start + run)
+    right_stop = np.uint64(min(start + 2 * run, len(keys)))
     while left < left_stop and right < right_stop:
         left_key, left_item = spare_keys[left], spare_items[left]
         right_key, right_item = keys[right], items[right]
@@ -58,8 +61,64 @@ def sort_together(keys: np.ndarray, items: np.ndarray, spare_keys: np.ndarray, s
 
 
 @kernel
-def sort_groups(
-    keys: np.ndarray, items: np.ndarray, starts: np.ndarray, spare_keys: np.ndarray, spare_items: np.ndarray
+def _deal_into_buckets(
+    keys: np.ndarray, items: np.ndarray, spare_keys: np.ndarray, spare_items: np.ndarray, places: np.ndarray
+) -> int:
+    """Put both arrays in order of buckets, which cut the keys' range evenly. Return the size of the fullest."""
+    lowest = highest = keys[0]
+    for i in range(len(keys)):
+        spare_keys[i], spare_items[i] = keys[i], items[i]
+        lowest = keys[i] if keys[i] < lowest else lowest
+        highest = keys[i] if keys[i] > highest else highest
+    n_buckets = BUCKETS_A_KEY * len(keys)
+    scale = (n_buckets - 1) / (highest - lowest)
+    if not 0 < scale < np.inf:
+        return len(keys)
+
+    for b in range(n_buckets):
+        places[b] = 0
+    fullest = 0
+    for i in range(len(keys)):
+        if np.isnan(keys[i]):
+            return len(keys)
+        bucket = np.uint64(np.int64((keys[i] - lowest) * scale))
+        places[bucket] += 1
+        fullest = max(fullest, places[bucket])
+    n_below = 0
+    for b in range(n_buckets):
+        size = places[b]
+        places[b] = n_below
+        n_below += size
+    for i in range(len(keys)):
+        bucket = np.uint64(np.int64((spare_keys[i] - lowest) * scale))
+        at = np.uint64(places[bucket])
+        keys[at], items[at] = spare_keys[i], spare_items[i]
+        places[bucket] += 1
+    return fullest
+
+
+@kernel
+def _sort_groups(
+    keys: np.ndarray,
+    items: np.ndarray,
+    starts: np.ndarray,
+    spare_keys: np.ndarray,
+    spare_items: np.ndarray,
+    places: np.ndarray,
 ) -> None:
     for q in range(len(starts) - 1):
-        sort_together(keys[starts[q] : starts[q + 1]], items[starts[q] : starts[q + 1]], spare_keys, spare_items)
+        own_keys = keys[starts[q] : starts[q + 1]]
+        own_items = items[starts[q] : starts[q + 1]]
+        # Where the keys are well spread, as scores are, buckets leave each within a few places of its own.
+        is_short = len(own_keys) <= SHORT_RUN
+        if is_short or _deal_into_buckets(own_keys, own_items, spare_keys, spare_items, places) <= 2 * SHORT_RUN:
+            _insertion_sort(own_keys, own_items, 0, len(own_keys))
+        else:
+            sort_together(own_keys, own_items, spare_keys, spare_items)
+
+
+def sort_groups(keys: np.ndarray, items: np.ndarray, starts: np.ndarray) -> None:
+    """Sort both arrays by `keys` within each group, in place."""
+    longest = np.diff(starts).max(initial=0)
+    places = np.empty(BUCKETS_A_KEY * longest, dtype=np.int64)
+    _sort_groups(keys, items, starts, np.empty(longest, keys.dtype), np.empty(longest, items.dtype), places)

@@ -47,7 +47,7 @@ def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 def sort_within(values: np.ndarray, rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """`rows`, with each group put in ascending order of its values. Ties keep their order."""
-    keys = values[rows]
+    keys = values[rows].astype(np.float64, copy=False)
     rows = rows.copy()
-    sort_groups(keys, rows, starts, np.empty_like(keys), np.empty_like(rows))
+    sort_groups(keys, rows, starts)
     return rows

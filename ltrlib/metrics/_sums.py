@@ -8,6 +8,7 @@ DCG, HITS, PRECISIONS, RECIPROCAL_RANK = range(4)
 
 
 def sums_down_to_cutoffs(
+    ranking: np.ndarray,
     gains: np.ndarray,
     is_relevant: np.ndarray,
     tie_keys: np.ndarray,
@@ -19,16 +20,18 @@ def sums_down_to_cutoffs(
 ) -> np.ndarray:
     """For each query and metric, the sum of that kind down to its cutoff.
 
-    The rows come ranked. Where neighbours have equal `tie_keys`, a sum is its mean over all their orders.
+    `ranking` lists each query's rows, best first.
+    Where neighbours have equal `tie_keys`, a sum is its mean over all their orders.
     """
     sums = np.zeros((len(lengths), len(kinds)))
     by_rank = np.zeros((len(discounts) + 1, 4))
-    _walk(gains, is_relevant, tie_keys, starts, lengths, discounts, kinds, cutoffs, by_rank, sums)
+    _walk(ranking, gains, is_relevant, tie_keys, starts, lengths, discounts, kinds, cutoffs, by_rank, sums)
     return sums
 
 
 @kernel
 def _walk(
+    ranking: np.ndarray,
     gains: np.ndarray,
     is_relevant: np.ndarray,
     tie_keys: np.ndarray,
@@ -44,30 +47,44 @@ def _walk(
         depth = 0
         for cutoff in cutoffs:
             depth = max(depth, min(cutoff, lengths[q]))
+        rows = ranking[starts[q] : starts[q] + lengths[q]]
         rank = 0
         hits_above = 0
         chance_of_no_hit_yet = 1.0
+        dcg = hits = precisions = reciprocal_rank = 0.0
         while rank < depth:
-            first = starts[q] + rank
-            n_tied = 0
-            tied_gain = 0.0
-            tied_hits = 0
-            while rank + n_tied < lengths[q] and tie_keys[first + n_tied] == tie_keys[first]:
-                tied_gain += gains[first + n_tied]
-                tied_hits += is_relevant[first + n_tied]
+            # Of the rows that tie for this rank: how many there are, their mean gain, and how many are relevant.
+            first = np.uint64(rows[np.uint64(rank)])
+            n_tied = 1
+            gain = gains[first]
+            tied_hits = int(is_relevant[first])
+            while rank + n_tied < len(rows):
+                row = np.uint64(rows[np.uint64(rank + n_tied)])
+                if tie_keys[row] != tie_keys[first]:
+                    break
+                gain += gains[row]
+                tied_hits += is_relevant[row]
                 n_tied += 1
+            chance_of_hit = float(tied_hits)
+            chance_of_another_hit = 0.0
+            if n_tied > 1:  # Division is slow, and most rows tie with none.
+                gain /= n_tied
+                chance_of_hit /= n_tied
+                chance_of_another_hit = (tied_hits - 1) / (n_tied - 1)
 
-            chance_of_hit = tied_hits / n_tied
-            chance_of_another_hit = (tied_hits - 1) / max(n_tied - 1, 1)
             for place in range(n_tied):
-                chance_of_first_hit = chance_of_no_hit_yet * min(tied_hits / (n_tied - place), 1.0)
-                chance_of_no_hit_yet -= chance_of_first_hit
-                precision_if_hit = (hits_above + 1 + place * chance_of_another_hit) / (rank + 1)
-                by_rank[rank + 1, DCG] = by_rank[rank, DCG] + tied_gain / n_tied * discounts[rank]
-                by_rank[rank + 1, HITS] = by_rank[rank, HITS] + chance_of_hit
-                by_rank[rank + 1, PRECISIONS] = by_rank[rank, PRECISIONS] + chance_of_hit * precision_if_hit
-                by_rank[rank + 1, RECIPROCAL_RANK] = by_rank[rank, RECIPROCAL_RANK] + chance_of_first_hit / (rank + 1)
+                dcg += gain * discounts[np.uint64(rank)]
                 rank += 1
+                hits += chance_of_hit
+                precisions += chance_of_hit * ((hits_above + 1 + place * chance_of_another_hit) / rank)
+                if chance_of_no_hit_yet > 0:
+                    chance_of_first_hit = chance_of_no_hit_yet * min(tied_hits / (n_tied - place), 1.0)
+                    chance_of_no_hit_yet -= chance_of_first_hit
+                    reciprocal_rank += chance_of_first_hit / rank
+                by_rank[np.uint64(rank), DCG] = dcg
+                by_rank[np.uint64(rank), HITS] = hits
+                by_rank[np.uint64(rank), PRECISIONS] = precisions
+                by_rank[np.uint64(rank), RECIPROCAL_RANK] = reciprocal_rank
             hits_above += tied_hits
         for metric in range(len(kinds)):
             sums[q, metric] = by_rank[min(cutoffs[metric], lengths[q]), kinds[metric]]

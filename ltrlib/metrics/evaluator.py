@@ -133,7 +133,7 @@ class Evaluator:
                 values[:, column] = [kind(self.y[rows], scores[rows]) if len(rows) else 0 for rows in ranked_rows]
             elif kind == "err":
                 stops = chances_of_stopping(self.y)[ranking]
-                tie_keys = self._tie_keys(ranking, scores)
+                tie_keys = self._tie_keys(scores)[ranking]
                 values[:, column] = expected_reciprocal_rank(stops, tie_keys, self.queries.starts, lengths, cutoff)
             elif kind in PAIR_METRICS:
                 heights = scores if self._averages_ties else np.argsort(ranking[::-1])
@@ -152,20 +152,15 @@ class Evaluator:
         y = self.y[: len(self.y) - self.n_missed]
         return (np.abs(self(y) - self(-y)) > 1e-12).any(axis=0)
 
-    def presort(self, scores: np.ndarray) -> None:
-        """Sort faster when the next rankings are near this one. It changes no result."""
-        if self._averages_ties:
-            self._tie_order = self._ranking(scores)
-
     def _ranking(self, scores: np.ndarray) -> np.ndarray:
         return sort_within(-scores, self._tie_order, self.queries.starts)
 
-    def _tie_keys(self, ranking: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        return scores[ranking] if self._averages_ties else np.arange(len(ranking), dtype=np.float64)
+    def _tie_keys(self, scores: np.ndarray) -> np.ndarray:
+        return scores if self._averages_ties else np.arange(len(scores), dtype=np.float64)
 
     def _sums(self, ranking: np.ndarray, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        ranked = self._gains[ranking], self._is_relevant[ranking], self._tie_keys(ranking, scores)
-        return sums_down_to_cutoffs(*ranked, self.queries.starts, lengths, self._discounts, self._kinds, self._cutoffs)
+        rows = ranking, self._gains, self._is_relevant, self._tie_keys(scores)
+        return sums_down_to_cutoffs(*rows, self.queries.starts, lengths, self._discounts, self._kinds, self._cutoffs)
 
     def _find_divisors(self) -> np.ndarray:
         """NDCG divides by the ideal DCG, P@k by k, and average precision by the number of relevant documents."""

@@ -56,9 +56,9 @@ class AdaRank(AdditiveRanker):
                 new_scores = scores + step * column(feature)
                 new_metric = evaluator(new_scores)[:, 0]
                 if new_metric.mean() > metric.mean() + 1e-12:
-                    scores, metric = new_scores, new_metric
+                    scores = new_scores
+                    metric = new_metric
                     rounds.append(Round(int(feature), step, 1 - metric.mean()))
-                    evaluator.presort(scores)
                     break
             else:  # No feature raises the metric.
                 share_of_step /= 2
