@@ -8,6 +8,7 @@ dependencies:
   - jinja2>=3.1
   - joblib>=1.5
   - jupyter>=1.1
+  - lazy-loader>=0.4
   - lightgbm>=4.5
   - matplotlib>=3.10
   - nbval>=0.11

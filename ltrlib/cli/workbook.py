@@ -5,8 +5,6 @@ import shutil
 import signal
 from pathlib import Path
 
-from ltrlib.core import checks
-
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
     run = commands.add_parser(
@@ -30,6 +28,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    from ltrlib.core import checks
     from ltrlib.workbook import runner, study
 
     path = study.find_study(arguments.study)

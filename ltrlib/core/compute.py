@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar, cast
 
-import joblib
 import numba
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
@@ -41,7 +40,11 @@ def vector_kernel(function: F) -> F:
 def thread_count() -> int:
     """All cores, or OMP_NUM_THREADS, which joblib and Dask set in their workers."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, int(asked)) if asked.isdigit() else joblib.cpu_count()
+    if asked.isdigit():
+        return max(1, int(asked))
+    import joblib  # It is slow to import, and small jobs never ask.
+
+    return joblib.cpu_count()
 
 
 @cache
@@ -52,15 +55,19 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 def in_threads(function: Callable[[Any], T], items: Sequence, cells: int) -> list[T]:
     """Map in order. The items never depend on the thread count, so neither do the results."""
-    threads = min(thread_count(), len(items))
-    if threads < 2 or cells < THREADED_CELLS:
+    threads = 1 if cells < THREADED_CELLS else min(thread_count(), len(items))
+    if threads < 2:
         return [function(item) for item in items]
     shares = [items[len(items) * i // threads : len(items) * (i + 1) // threads] for i in range(threads)]
     done = _pool(os.getpid()).map(lambda share: [function(item) for item in share], shares)
     return [result for share in done for result in share]
 
 
-_blas = cache(ThreadpoolController)
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, which is found only once it is loaded.)
+
+    return ThreadpoolController()
 
 
 def single_threaded_blas() -> AbstractContextManager:

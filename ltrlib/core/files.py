@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import IO
 
 import yaml
-from bs4 import UnicodeDammit
 
 from ltrlib.core import limits
 
@@ -78,8 +77,10 @@ def read_bytes(path: PathLike) -> bytes:
 
 def decode(raw: bytes) -> str:
     """Text without byte order marks, of which files that were joined have several."""
-    if not raw:
-        return ""
+    if raw.isascii():
+        return raw.decode()
+    from bs4 import UnicodeDammit  # It is slow to import, and most files never need it.
+
     return str(UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup).replace("\ufeff", "")
 
 
