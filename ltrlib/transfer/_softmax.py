@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ltrlib.core.linear_algebra import row_space
 from ltrlib.losses.listwise import per_query
 from ltrlib.rankers.lists import CENTRED, Chunk, Lists
 
@@ -47,10 +48,36 @@ def spreads(lists: Lists) -> np.ndarray:
     return np.where(spread > 0, spread, 1.0)
 
 
+class Units(NamedTuple):
+    """The terms that a fit is made in: features over their spreads, so that no feature's unit matters.
+
+    With few rows, they are coordinates in the span of those rows and the sources' weights, where the best weights lie.
+    """
+
+    lists: Lists
+    divisors: np.ndarray
+    sources: np.ndarray
+    spread: np.ndarray
+    basis: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, lists: Lists, source_weights: np.ndarray) -> "Units":
+        spread = spreads(lists)
+        sources = source_weights * spread
+        n_rows = len(lists.rows)
+        if n_rows + len(sources) >= lists.n_features:
+            return cls(lists, spread, sources, spread)
+        coordinates, basis = row_space(np.vstack((lists.matrix(CENTRED) / spread, sources)))
+        return cls(lists.with_matrix(coordinates[:n_rows]), np.ones(len(basis)), coordinates[n_rows:], spread, basis)
+
+    def feature_weights(self, w: np.ndarray) -> np.ndarray:
+        return (w if self.basis is None else w @ self.basis) / self.spread
+
+
 class CrossEntropy:
     """-Σ t log softmax(Xw) over some queries, where t is each row's share of its query's grades above the lowest.
 
-    X is divided by `spread`, so that no feature's unit matters.
+    X is divided by `spread`.
     """
 
     def __init__(self, lists: Lists, spread: np.ndarray) -> None:

@@ -12,7 +12,7 @@ from ltrlib.data.ranking_data import RankingData
 from ltrlib.models.scaling import Scaling
 from ltrlib.rankers.base import NothingToLearn, Ranker
 from ltrlib.rankers.lists import Lists
-from ltrlib.transfer._softmax import CrossEntropy, Prior, held_out_loss, minimise, spreads
+from ltrlib.transfer._softmax import CrossEntropy, Prior, Units, held_out_loss, minimise
 from ltrlib.transfer.prior import shipped_weights, source_weights
 from ltrlib.transfer.sources import as_sources
 
@@ -133,11 +133,12 @@ def _lined_up(prior: pd.DataFrame, feature_names: Sequence[str]) -> pd.DataFrame
 
 def _adapt(lists: Lists, weights: np.ndarray, strengths: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
     """w and a. The two penalties together are one Gaussian prior on w, in units of each feature's spread."""
-    spread = spreads(lists)
+    units = Units.of(lists, weights)
     n_queries = len(lists.ids)
     n_groups = min(N_GROUPS, n_queries)
-    groups = [CrossEntropy(lists.take(np.arange(first, n_queries, n_groups)), spread) for first in range(n_groups)]
-    sources = weights * spread
+    members = [np.arange(first, n_queries, n_groups) for first in range(n_groups)]
+    groups = [CrossEntropy(units.lists.take(queries), units.divisors) for queries in members]
+    sources = units.sources
     share = 1 / max(len(sources), 1)
     centre = share * sources.sum(axis=0)
 
@@ -146,11 +147,11 @@ def _adapt(lists: Lists, weights: np.ndarray, strengths: Sequence[float]) -> tup
     losses = []
     w = centre
     for m in sorted(strengths, reverse=True):  # Each fit starts from the last, which was held more firmly.
-        covariance = share * sources.T @ sources + np.eye(lists.n_features) / m
+        covariance = share * sources.T @ sources + np.eye(len(centre)) / m
         prior = Prior(centre, np.linalg.inv(covariance))
         w, parts = minimise(groups, prior, w)
         fits.append(w)
         trusts.append(share * (1 + sources @ prior.precision @ (w - centre)))
         losses.append(held_out_loss(groups, parts, prior, w))
     belief = softmax(-SHARPNESS * np.array(losses))
-    return belief @ fits / spread, belief @ trusts
+    return units.feature_weights(belief @ fits), belief @ trusts

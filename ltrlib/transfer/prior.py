@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ltrlib.rankers.lists import Lists
-from ltrlib.transfer._softmax import CrossEntropy, Prior, minimise, spreads
+from ltrlib.transfer._softmax import CrossEntropy, Prior, Units, minimise
 
 # A row for each development collection, without and with the encoder. scripts/make_prior.py writes it.
 PRIOR_FILE = Path(__file__).with_name("prior.csv")
@@ -16,10 +16,11 @@ SOURCE_PENALTY = 0.5
 
 def source_weights(source: Lists) -> np.ndarray:
     """The penalty grows with the queries, so even a large source spreads its weight over features that agree."""
-    spread = spreads(source)
-    zero = np.zeros(source.n_features)
-    prior = Prior(zero, SOURCE_PENALTY * len(source.ids) * np.eye(source.n_features))
-    return minimise([CrossEntropy(source, spread)], prior, zero)[0] / spread
+    units = Units.of(source, source_weights=np.empty((0, source.n_features)))
+    zero = np.zeros(units.lists.n_features)
+    prior = Prior(zero, SOURCE_PENALTY * len(source.ids) * np.eye(len(zero)))
+    w, _ = minimise([CrossEntropy(units.lists, units.divisors)], prior, zero)
+    return units.feature_weights(w)
 
 
 def shipped_weights(feature_names: Sequence[str]) -> pd.DataFrame | None:

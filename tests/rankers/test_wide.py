@@ -94,7 +94,21 @@ def test_blank_features_change_no_weight(weights):
     assert weights(padded) == approx(np.pad(weights(data), (0, 100)), abs=1e-8)
 
 
-@pytest.mark.parametrize("name", ["RankSVM", "IRSVM", "TransRank", "Pointwise", "CosineMART"])
+def test_blank_features_change_nothing_in_adaptrank():
+    def fitted(n_blank):
+        target, *sources = (
+            replace(data, X=np.pad(data.X, [(0, 0), (0, n_blank)]), feature_names=None)
+            for data in (ltrlib.simulate(5, 20, 10, seed=seed).normalized() for seed in range(3))
+        )
+        return fit(ltrlib.AdaptRank(sources), target)
+
+    narrow = fitted(0)
+    padded = fitted(100)
+    assert padded.coef_ == approx(np.pad(narrow.coef_, (0, 100)), abs=1e-8)
+    assert padded.trust_.to_numpy() == approx(narrow.trust_.to_numpy())
+
+
+@pytest.mark.parametrize("name", ["RankSVM", "IRSVM", "TransRank", "AdaptRank", "Pointwise", "CosineMART"])
 def test_no_features_by_features_matrix_is_made(name):
     n_features = 4000
     rng = np.random.default_rng(0)
