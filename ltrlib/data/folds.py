@@ -40,7 +40,7 @@ def given_fold(ids: dict[str, np.ndarray]) -> Fold:
 
 def seeded_folds(digests: pd.Series, n_folds: int | None, seed: int, name: str) -> tuple[Fold, ...]:
     """Random folds of the queries that index `digests`. Copies, whose digests are equal, stay in one part."""
-    by_id = digests.sort_index()
+    by_id = digests.iloc[digests.index.astype("string[pyarrow]").argsort()]  # Arrow sorts text without Python.
     originals = by_id.drop_duplicates()
     n_folds = max(3, min(5, len(originals))) if n_folds is None else checks.whole_number("n_folds", n_folds, 3)
     if n_folds > len(originals):
@@ -48,9 +48,11 @@ def seeded_folds(digests: pd.Series, n_folds: int | None, seed: int, name: str) 
         if len(originals) < len(digests):
             message += f". Its other {len(digests) - len(originals)} are copies of those, and would leak"
         raise ValueError(message)
-    copies = by_id[by_id.duplicated()]
-    parts = np.array_split(shuffled(originals.index, seed), n_folds)
-    return rotations([np.append(part, copies.index[copies.isin(originals[part])]) for part in parts])
+    # Each part lists its ids in sorted order, in which many thousands are looked up much faster than shuffled.
+    ids = by_id.index.to_numpy(object)
+    original_of = by_id.factorize()[0]
+    parts = np.array_split(np.random.default_rng(seed).permutation(len(originals)), n_folds)
+    return rotations([ids[np.isin(original_of, part)] for part in parts])
 
 
 def without_leaks(fold: Fold, digests: pd.Series, name: str) -> Fold:

@@ -30,6 +30,12 @@ def _as_text(name: str, ids: ArrayLike) -> np.ndarray:
     return np.array([str(value) for value in distinct], dtype=object)[codes]
 
 
+def _id_index(ids: Iterable) -> pd.Index:
+    """Ids as text. Those of a fold are text already, and may be too many to convert one by one."""
+    index = pd.Index(ids if isinstance(ids, np.ndarray | pd.Index) else list(ids), dtype=object, copy=False)
+    return index if index.inferred_type == "string" else pd.Index(list(map(str, index)), dtype=object)
+
+
 def _listed(names: Sequence[str]) -> str:
     return ", ".join([*names[:20], "..."] if len(names) > 20 else names) or "none"
 
@@ -130,7 +136,7 @@ class RankingData:
 
     def judgments_of(self, ids: Iterable) -> Judgments:
         """What a ranking of these queries' rows is scored against."""
-        wanted = list(map(str, ids))
+        wanted = _id_index(ids)
         rows = self.rows_of(wanted)
         own = Judgments(self.labels[rows], self.qid[rows], self.doc_id[rows], 0)
         if self.retrieval is None:
@@ -155,11 +161,10 @@ class RankingData:
 
     def rows_of(self, ids: Iterable) -> np.ndarray:
         """The positions of these queries' rows."""
-        without_rows = set(self.ids_without_rows)
-        wanted = [qid for qid in map(str, ids) if qid not in without_rows]
+        wanted = _id_index(ids)
         found = self._query_index.get_indexer(wanted)
-        if (found < 0).any():
-            raise ValueError(f"{self.name} has no query {wanted[found.argmin()]!r}")
+        if (found < 0).any() and len(unknown := wanted[found < 0].difference(self.ids_without_rows, sort=False)):
+            raise ValueError(f"{self.name} has no query {unknown[0]!r}")
         return np.flatnonzero(np.isin(self.queries.codes, found, kind="table"))
 
     @cached_property
