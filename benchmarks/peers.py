@@ -1,17 +1,8 @@
-"""The other libraries' side of each job. Each function prepares untimed, and returns what to time."""
+"""The other libraries' side of each job. Each function imports and prepares untimed, and returns what to time."""
 
 import warnings
 
-import dlib
-import lightgbm
 import numpy as np
-import pytrec_eval
-import ranx
-import torch
-import xgboost
-from ptranking.ltr_adhoc.listwise.listnet import ListNet
-from ptranking.ltr_adhoc.pairwise.ranknet import RankNet
-from sklearn.metrics import average_precision_score, ndcg_score
 
 warnings.simplefilter("ignore")
 
@@ -22,6 +13,8 @@ def _each_query(data):
 
 def yardstick(data, threads):
     """LightGBM's lambdarank with 100 trees."""
+    import lightgbm
+
     settings = {"objective": "lambdarank", "num_threads": threads, "verbose": -1}
     settings["label_gain"] = list(2 ** np.linspace(0, min(data.y.max(), 4), int(data.y.max()) + 1) - 1)
     return lambda: lightgbm.train(settings, lightgbm.Dataset(data.X, data.y, group=data.queries.sizes), 100).predict
@@ -29,9 +22,13 @@ def yardstick(data, threads):
 
 def dlib_svm(data, C, epsilon):
     """dlib takes two grades a group and averages over all pairs, so each grade gets a group against those below."""
-    groups, n_pairs = dlib.ranking_pairs(), 0
+    import dlib
+
+    groups = dlib.ranking_pairs()
+    n_pairs = 0
     for rows in _each_query(data):
-        y, vectors = data.y[rows], [dlib.vector(x) for x in data.X[rows].tolist()]
+        y = data.y[rows]
+        vectors = [dlib.vector(x) for x in data.X[rows].tolist()]
         for grade in np.unique(y)[1:]:
             group = dlib.ranking_pair()
             group.relevant.extend([vectors[i] for i in np.flatnonzero(y == grade)])
@@ -39,11 +36,16 @@ def dlib_svm(data, C, epsilon):
             groups.append(group)
             n_pairs += (y == grade).sum() * (y < grade).sum()
     trainer = dlib.svm_rank_trainer()
-    trainer.c, trainer.epsilon = C * n_pairs, epsilon
+    trainer.c = C * n_pairs
+    trainer.epsilon = epsilon
     return lambda: np.array(trainer.train(groups).weights)
 
 
 def ptranking(data, name, hidden, n_epochs, threads):
+    import torch
+    from ptranking.ltr_adhoc.listwise.listnet import ListNet
+    from ptranking.ltr_adhoc.pairwise.ranknet import RankNet
+
     torch.set_num_threads(threads)
     lists = [rows for rows in _each_query(data) if np.ptp(data.y[rows])]
     batches = [[torch.tensor(a[rows][None], dtype=torch.float32) for a in (data.X, data.y)] for rows in lists]
@@ -65,6 +67,10 @@ def ptranking(data, name, hidden, n_epochs, threads):
 
 def evaluators(data, scores):
     """Mean AP, with NDCG@10 computed too. The peers get their own input forms ready-made."""
+    import pytrec_eval
+    import ranx
+    from sklearn.metrics import average_precision_score, ndcg_score
+
     lists = dict(zip(data.queries.ids, _each_query(data), strict=True))
     qrels = {q: {str(i): int(data.y[i]) for i in rows} for q, rows in lists.items()}
     run = {q: {str(i): float(scores[i]) for i in rows} for q, rows in lists.items()}
@@ -88,4 +94,6 @@ def evaluators(data, scores):
 
 
 def xgboost_reader(path, threads):
+    import xgboost
+
     return lambda: xgboost.DMatrix(f"{path}?format=libsvm", nthread=threads).num_row()
