@@ -12,6 +12,8 @@ from ltrlib.losses import hinge
 from ltrlib.rankers._svm_problem import Domain, Solution
 
 MAX_STEPS = 500
+# Most problems are solved in this many steps.
+EASY_STEPS = 8
 # Above this many multiplications, the Hessian is most of a step's cost, so BFGS updates stand in while they work.
 COSTLY_HESSIAN = 5e6
 
@@ -97,7 +99,7 @@ def newton(domains: Sequence[Domain], C: float, squared: bool, tol: float) -> So
     point = problem.at(np.zeros(domains[0].n_weights), [np.zeros(len(domain.lists.rows)) for domain in domains])
     hessian = np.empty(0)
     previous = None
-    for _ in range(MAX_STEPS):
+    for step in range(MAX_STEPS):
         # The pairs' slopes are a feasible point of the dual. The gap to it has two parts: one from stopping short
         # of the rounded problem's optimum, and one from the rounding itself.
         w = point.w
@@ -129,9 +131,9 @@ def newton(domains: Sequence[Domain], C: float, squared: bool, tol: float) -> So
         if decrement > 0:
             point = problem.line_search(point, direction, decrement)
         previous = _Step(w, gradient, decrement)
-        # A zone that narrows before its own problem is nearly solved leaves the steps zigzagging between corners.
-        is_nearly_solved = decrement < min(rounding_gap, 0.01 * (objective - rounding_gap))
-        if rounding_gap > 0.8 * tol * objective and is_nearly_solved:
+        # In a hard problem, a zone that narrows too soon leaves the steps zigzagging between corners.
+        small_decrement = rounding_gap if step <= EASY_STEPS else min(rounding_gap, 0.01 * (objective - rounding_gap))
+        if rounding_gap > 0.8 * tol * objective and decrement < small_decrement:
             problem.width *= max(0.25, min(0.7, np.sqrt(0.5 * tol * objective / rounding_gap)))
             point = problem.at(point.w, point.scores)
             previous = None
