@@ -52,7 +52,7 @@ def query_ids(comments: str, qid: np.ndarray) -> np.ndarray:
 
 
 def _document_key(sample: str) -> str | None:
-    keys = re.findall(r"(?<![^#\s])([A-Za-z][\w-]*)[ \t]*[=:][ \t]*\S+", sample)
+    keys = dict.fromkeys(re.findall(r"(?<![^#\s])([A-Za-z][\w-]*)[ \t]*[=:][ \t]*\S+", sample))
     return next((key for names in KEYS_BY_PREFERENCE for key in keys if plain(key) in names), None)
 
 

@@ -91,12 +91,13 @@ def _matrix(blocks: list[_Block], dtype: np.dtype) -> tuple[np.ndarray, range]:
     """The features and their ids. This empties `blocks`, so that each is freed once it is copied."""
     first_id = 0 if any(block.uses_id_0 for block in blocks) else 1
     ids = range(first_id, max(block.X.shape[1] for block in blocks))
-    X = np.zeros((sum(len(block.y) for block in blocks), len(ids)), dtype)
+    X = np.empty((sum(len(block.y) for block in blocks), len(ids)), dtype)
     row = len(X)
     while blocks:
         values = blocks.pop().X[:, first_id:]
         row -= len(values)
         X[row : row + len(values), : values.shape[1]] = values
+        X[row : row + len(values), values.shape[1] :] = 0
     return X, ids
 
 
