@@ -89,7 +89,7 @@ def evaluate_run(
     ranked = ranked[ranked["qid"].isin(judged["qid"].unique())]
     if ranked.empty:
         raise ValueError(f"{run} and {qrels} have no query id in common")
-    if not ranked["doc_id"].isin(judged["doc_id"].unique()).any():
+    if set(judged["doc_id"].to_numpy()).isdisjoint(ranked["doc_id"].to_numpy()):
         warnings.warn(
             f"no document that {run} ranks is judged in {qrels}, so every score is 0. The run has ids such as "
             f"{ranked['doc_id'].iloc[0]!r}, and the qrels such as {judged['doc_id'].iloc[0]!r}",
