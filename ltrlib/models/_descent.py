@@ -45,8 +45,8 @@ def _descend(
 
 @kernel
 def _transpose(rows: np.ndarray, columns: np.ndarray) -> None:
-    for row in range(len(rows)):
-        for f in range(rows.shape[1]):
+    for f in range(rows.shape[1]):  # In the other order, the writes are 1 KiB apart and evict each other.
+        for row in range(len(rows)):
             columns[f, row] = rows[row, f]
 
 
