@@ -98,13 +98,14 @@ class _Body:
         if len(self.utf8) * limits.ROW_BYTES > limits.MAX_MATRIX_BYTES * len(self.names):
             limits.check_matrix(self.file, self.utf8.count(b"\n"), len(self.names), itemsize=4)
         positions = list(map(str, range(len(self.names))))
+        has_quotes_below_header = self.utf8.find(b'"', self.utf8.find(b"\n") + 1) >= 0
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(self.utf8),
                 pyarrow.csv.ReadOptions(column_names=positions, block_size=2**22),
                 pyarrow.csv.ParseOptions(
                     delimiter=self.separator,
-                    newlines_in_values=b'"' in self.utf8,
+                    newlines_in_values=has_quotes_below_header,
                     invalid_row_handler=lambda row: "skip" if self._is_filler(row.text) else "error",
                 ),
                 pyarrow.csv.ConvertOptions(
