@@ -7,13 +7,17 @@ Each pair has a multiplier α, and w = Σ α (x_i - x_j). With c the pair's weig
 
 A sweep raises it one α at a time. Within a query, the scores are kept up to date from the inner products of its
 rows, so a pair's update costs the query's length and not the number of features.
+
+Correlated features make the rows alike, and every update tiny. So the sweeps run on XS, where S shrinks the rows'
+strongest directions, for weights u with w = Su. Their penalty ½‖Su‖² is made up to ½‖u‖² by a term that holds u
+near its last value, and that vanishes at the optimum. That adds (I - S²) times the last u to the sum for u.
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.utils.extmath import randomized_svd
 
 from ltrlib.core.compute import vector_kernel
 from ltrlib.core.matrix import add_rows, score_rows
@@ -22,7 +26,8 @@ from ltrlib.rankers._svm_problem import Domain, Solution
 
 # Many pairs share each row. Moving each α only part of the way spreads the work among them, as the optimum does.
 SHARE_OF_STEP = 0.3
-MOMENTUM = 0.95
+MOMENTUM = 0.9
+N_STRONG_DIRECTIONS = 32
 SWEEPS_A_CHECK = 5
 # It gives up after about the work of this many Hessians, which is near what Newton's method would need.
 PATIENCE = {"hinge": 20, "squared": 3}
@@ -39,6 +44,29 @@ class _PairList(NamedTuple):
     softness: np.ndarray
 
 
+class _Shrinking(NamedTuple):
+    """The matrix S: it multiplies each of some orthonormal directions by a factor, and leaves the rest alone."""
+
+    directions: np.ndarray
+    factors: np.ndarray
+
+    @classmethod
+    def of(cls, X: np.ndarray) -> "_Shrinking":
+        """Find the strongest directions, and bring those that stand out down to the weakest of them."""
+        sample = X[::3].copy()  # Rough directions will do.
+        n_directions = min(N_STRONG_DIRECTIONS, len(sample) // 2 + 1)
+        _, lengths, directions = randomized_svd(sample, n_directions, n_oversamples=0, n_iter=1, random_state=0)
+        longest = max(lengths[-1], 0.01 * lengths[0])
+        is_strong = lengths > 2 * longest
+        # A feature that is always 0 keeps a weight of exactly 0.
+        return cls(directions[is_strong] * sample.any(axis=0), longest / lengths[is_strong])
+
+    def times(self, vectors: np.ndarray, power: int = 1) -> np.ndarray:
+        if not len(self.factors):
+            return vectors
+        return vectors + (vectors @ self.directions.T * (self.factors**power - 1)) @ self.directions
+
+
 def coordinate_descent(
     X: np.ndarray, domains: Sequence[Domain], C: float, squared: bool, tol: float
 ) -> Solution | None:
@@ -52,24 +80,30 @@ def coordinate_descent(
         return None
 
     pairs = _list_pairs(domains, starts, C, squared)
-    products = np.concatenate([(X[first:stop] @ X[first:stop].T).ravel() for first, stop in pairwise(starts)])
+    shrinking = _Shrinking.of(X)
+    shrunk = shrinking.times(X)
+    products = np.concatenate([(rows @ rows.T).ravel() for rows in np.split(shrunk, starts[1:-1])])
     alphas = np.zeros(len(pairs.better))
     last_alphas = alphas.copy()
-    w = np.zeros(X.shape[1])
+    u = np.zeros(X.shape[1])
+    carried = np.zeros(X.shape[1])
     last_dual = 0.0
     n_rises = 0
     for sweep in range(1, max_sweeps + 1):
-        _sweep(X, starts, products, pairs, alphas, w)
-        dual = alphas.sum() - (w @ w + (pairs.softness * alphas) @ alphas) / 2
+        _sweep(shrunk, starts, products, pairs, alphas, u)
+        sum_of_pairs = shrinking.times(u - carried, power=-1)
+        dual = float(alphas.sum() - (sum_of_pairs @ sum_of_pairs + (pairs.softness * alphas) @ alphas) / 2)
         if sweep % SWEEPS_A_CHECK == 0:
-            stretch, objective = _best_stretch(X @ w, float(w @ w), pairs, squared, tol)
+            w, objective = _best_stretch(X, shrinking.times(u), pairs, squared, tol)
             if objective - dual <= tol * dual:
-                return Solution(stretch * w, objective, max(0.0, float(1 - dual / objective)))
+                return Solution(w, objective, max(0.0, 1 - dual / objective))
 
         # Momentum builds up while the dual rises, and starts again when it falls.
         n_rises = n_rises + 1 if dual >= last_dual else 0
         last_dual = dual
-        w = _coast(pairs, alphas, last_alphas, min(MOMENTUM, n_rises / (n_rises + 3)), len(X)) @ X
+        coefficients = _coast(pairs, alphas, last_alphas, min(MOMENTUM, n_rises / (n_rises + 3)), len(X))
+        carried = u - shrinking.times(u, power=2)
+        u = coefficients @ shrunk + carried
     return None
 
 
@@ -94,15 +128,16 @@ def _list_pairs(domains: Sequence[Domain], starts: np.ndarray, C: float, squared
 
 
 def _best_stretch(
-    scores: np.ndarray, squared_norm: float, pairs: _PairList, squared: bool, tol: float
-) -> tuple[float, float]:
-    """A factor for w, and the objective with it. A slightly longer w clears the many pairs just short of the margin."""
+    X: np.ndarray, w: np.ndarray, pairs: _PairList, squared: bool, tol: float
+) -> tuple[np.ndarray, float]:
+    """w or a slightly longer one, which clears the many pairs just short of the margin, and its objective."""
+    scores = X @ w
     margins = scores[pairs.better] - scores[pairs.worse]
     is_short = margins < 1
     stretches = 1 + tol * np.array([0, 0.1, 0.2, 0.4, 1])
     shortfalls = np.maximum(0, 1 - np.outer(stretches, margins[is_short]))
-    objectives = stretches**2 * squared_norm / 2 + (shortfalls**2 if squared else shortfalls) @ pairs.costs[is_short]
-    return stretches[objectives.argmin()], float(objectives.min())
+    objectives = stretches**2 * (w @ w) / 2 + (shortfalls**2 if squared else shortfalls) @ pairs.costs[is_short]
+    return stretches[objectives.argmin()] * w, float(objectives.min())
 
 
 @vector_kernel
@@ -141,13 +176,14 @@ def _sweep(
 
 @vector_kernel
 def _coast(pairs: _PairList, alphas: np.ndarray, last_alphas: np.ndarray, momentum: float, n_rows: int) -> np.ndarray:
-    """Carry each α on in the direction of its last move. Return each row's coefficient in w."""
+    """Carry each α on in the direction of its last move. Return the c for which Σ α (x_i - x_j) = c @ X."""
     _, better, worse, _, ceilings, _ = pairs
     coefficients = np.zeros(n_rows)
     for p in range(len(alphas)):
         move = alphas[p] - last_alphas[p]
         last_alphas[p] = alphas[p]
-        alphas[p] = min(max(alphas[p] + momentum * move, 0.0), ceilings[p])
-        coefficients[better[p]] += alphas[p]
-        coefficients[worse[p]] -= alphas[p]
+        if alphas[p] > 0:
+            alphas[p] = min(max(alphas[p] + momentum * move, 0.0), ceilings[p])
+            coefficients[better[p]] += alphas[p]
+            coefficients[worse[p]] -= alphas[p]
     return coefficients

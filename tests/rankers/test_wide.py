@@ -16,10 +16,12 @@ from ltrlib.rankers import _linear_start, _svm_solver
 from ltrlib.rankers.lists import Lists
 
 
-@pytest.fixture(scope="module")
-def wide():
+@pytest.fixture(scope="module", params=[0, 0.3], ids=["weakly correlated", "two strong factors"])
+def wide(request):
     """About 100 rows of 300 features. One feature is constant, and two rows differ only in their labels."""
     data = ltrlib.simulate(8, 300, 12, n_grades=4, seed=2).normalized()
+    rng = np.random.default_rng(0)
+    data.X[:] += request.param * rng.normal(size=(len(data), 2)) @ rng.normal(size=(2, 300))
     data.X[:, 7] = 0.5
     better, worse, _ = naive.pairs(data.y, data.qid)
     data.X[better[0]] = data.X[worse[0]]
