@@ -22,7 +22,10 @@ def fit_time(ranker, data):
 def python_time(*arguments, compiles=True, **options):
     """The time of a new Python process with these arguments."""
     command = [sys.executable, *map(str, arguments)]
-    return timed(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **options), compiles)[0]
+    seconds, done = timed(lambda: subprocess.run(command, capture_output=True, text=True, **options), compiles)
+    if done.returncode:
+        raise RuntimeError(f"{command} failed:\n{done.stderr}")
+    return seconds
 
 
 def add_job_names(parser, jobs):
