@@ -26,7 +26,7 @@ from ltrlib.rankers._svm_problem import Domain, Solution
 
 # Many pairs share each row. Moving each α only part of the way spreads the work among them, as the optimum does.
 SHARE_OF_STEP = 0.3
-MOMENTUM = 0.9
+MOMENTUM = 0.93
 N_STRONG_DIRECTIONS = 32
 SWEEPS_A_CHECK = 5
 # It gives up after about the work of this many Hessians, which is near what Newton's method would need.
