@@ -1,9 +1,11 @@
 """Compiled loops, threads and progress bars."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -75,6 +77,18 @@ def single_threaded_blas() -> AbstractContextManager:
     return _blas().limit(limits=1, user_api="blas")
 
 
-def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
-    """A bar that appears only on long work. TQDM_DISABLE=1 turns it off."""
-    return tqdm(items, desc=label, total=total, delay=2, leave=False)
+_has_bar = ContextVar("has_bar", default=False)
+
+
+def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
+    """A bar that appears only on long work, and not inside another's. TQDM_DISABLE=1 turns it off."""
+    if _has_bar.get():
+        yield from items
+        return
+    # Jupyter paints standard error pink, and the strip would stay when the bar has gone.
+    stream = sys.stdout if type(sys.stdout).__module__.startswith("ipykernel") else sys.stderr
+    _has_bar.set(True)
+    try:
+        yield from tqdm(items, desc=label, total=total, delay=2, leave=False, file=stream)
+    finally:
+        _has_bar.set(False)
