@@ -95,7 +95,7 @@ class DirectlyMix(RankSVM):
             return min(10, n_offered)
         if (k := checks.whole_number("k", self.k)) > n_offered:
             raise ValueError(
-                f"k is {k}, but only {n_offered} source queries have two different labels. Give a smaller k, or 'all'"
+                f"k is {k}, but only {n_offered} source queries have two different labels. Lower k to that or less"
             )
         return k
 
