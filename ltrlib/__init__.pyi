@@ -22,6 +22,8 @@ from .experiments.budget import Sweep as Sweep
 from .experiments.budget import sweep as sweep
 from .experiments.comparison import Report as Report
 from .experiments.comparison import compare as compare
+from .experiments.grid import GridSweep as GridSweep
+from .experiments.pooling import Pooled as Pooled
 from .experiments.search import search as search
 from .experiments.significance import holm as holm
 from .experiments.training import train as train

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ltrlib.core.origin import origins_of, stamped
+
 # pandas' own LaTeX escaping misses <, >, | and the characters that would join a neighbour.
 LATEX = str.maketrans(
     {c: "\\" + c for c in "&%$#_{}"}
@@ -88,4 +90,4 @@ def stack(tables: Mapping[Any, pd.DataFrame], column: str) -> pd.DataFrame:
     """Tables one under another, with their keys in a new first column."""
     stacked = pd.concat(tables.values(), ignore_index=True)
     stacked.insert(0, column, [key for key, table in tables.items() for _ in range(len(table))])
-    return stacked
+    return stamped(stacked, [origin for table in tables.values() for origin in origins_of(table)])

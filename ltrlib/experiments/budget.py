@@ -1,8 +1,8 @@
 """`sweep`: systems side by side when only some of the training queries are labelled."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -11,11 +11,15 @@ import pandas as pd
 
 from ltrlib.core import checks
 from ltrlib.core.labels import Relevance
+from ltrlib.core.origin import Origin, new_origin, stamped
 from ltrlib.core.table import stack
 from ltrlib.data.folds import shuffled
+from ltrlib.data.loading import load
 from ltrlib.experiments.experiment import Experiment
+from ltrlib.experiments.grid import Factors, on_grid
 from ltrlib.experiments.leaks import check_metrics_can_change
 from ltrlib.experiments.parallel import Workers, run_jobs
+from ltrlib.experiments.pooling import Systems, is_several, on_each
 from ltrlib.experiments.significance import TIE, mean_interval, paired_tests
 from ltrlib.metrics.evaluation import DEFAULT_METRICS
 from ltrlib.metrics.evaluator import Evaluator, Metrics, by_name, relevance_under
@@ -30,7 +34,7 @@ class Sweep:
     """What `sweep` found. `values` is indexed by system, fraction, draw, test query and metric.
 
     `labelled` has the number of labelled queries at each fraction, averaged over the folds. `relevance` says
-    which labels counted as relevant, and names NDCG's gain.
+    which labels counted as relevant, and names NDCG's gain. `origin` is as in `Report`.
     """
 
     values: np.ndarray
@@ -40,6 +44,11 @@ class Sweep:
     qid: np.ndarray
     metrics: list[str]
     relevance: Relevance
+    origin: Origin = field(default_factory=lambda: new_origin("data", {}, convention="default"))
+
+    @property
+    def factors(self) -> list[str]:
+        return ["fraction"]
 
     @cached_property
     def per_query(self) -> pd.DataFrame:
@@ -47,7 +56,8 @@ class Sweep:
         index = pd.MultiIndex.from_product(
             (self.systems, self.fractions, self.qid), names=("system", "fraction", "qid")
         )
-        return pd.DataFrame(self.values.mean(axis=2).reshape(len(index), -1), index, self.metrics).reset_index()
+        table = pd.DataFrame(self.values.mean(axis=2).reshape(len(index), -1), index, self.metrics)
+        return stamped(table.reset_index(), [self.origin])
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -59,7 +69,8 @@ class Sweep:
                 enumerate(self.systems), enumerate(self.fractions), enumerate(self.metrics)
             )
         ]
-        return pd.DataFrame(rows, columns=["system", "fraction", "labelled queries", "metric", "mean", "low", "high"])
+        columns = ["system", "fraction", "labelled queries", "metric", "mean", "low", "high"]
+        return stamped(pd.DataFrame(rows, columns=columns), [self.origin])
 
     def test(
         self, pairs: Sequence[tuple[str, str]] | None = None, metrics: str | Sequence[str] | None = None
@@ -73,7 +84,7 @@ class Sweep:
             fraction: paired_tests(rows, list(by_name(metrics or self.metrics)), pairs)
             for fraction, rows in self.per_query.groupby("fraction")
         }
-        return stack(tests, "fraction")
+        return stamped(stack(tests, "fraction"), [self.origin])
 
     def test_against_more(self, system: str, baseline: str, times: float, metric: str = "ndcg@10") -> pd.DataFrame:
         """Test `system` against `baseline` with `times` the labels, wherever the sweep has both fractions."""
@@ -121,7 +132,7 @@ class Sweep:
         table = pd.DataFrame({name: column.ravel() for name, column in columns.items()}, index)
         if np.ptp(means[base]) < TIE:
             table[["baseline needs", "efficiency", "low", "high"]] = np.nan
-        return table.drop(self.systems[base], level="system").reset_index()
+        return stamped(table.drop(self.systems[base], level="system").reset_index(), [self.origin])
 
     def _labels_needed(self, means: np.ndarray, base: int) -> np.ndarray:
         # Tilting the curve up a little makes a mean that equals a flat stretch meet it at its start.
@@ -150,23 +161,25 @@ class _FoldPlan(NamedTuple):
 
 
 def sweep(
-    systems: Mapping[str, Any],
+    systems: Systems,
     data: Any,
     fractions: float | Sequence[float] = FRACTIONS,
     metrics: Metrics = DEFAULT_METRICS,
     n_draws: int = 10,
-    seed: int = 0,
+    seed: Any = 0,
     workers: Workers = None,
     *,
     scaling: str | Mapping[str, str] | None = None,
     convention: str = "default",
     relevant: float | None = None,
     gain: str | None = None,
-) -> Sweep:
+    grid: Factors | None = None,
+) -> Any:
     """Train on random shares of each fold's training queries, and test on the fold's test queries.
 
     Draws are nested across fractions and the same for every system. No system sees any other target label,
     so nothing is tuned. Where a draw has no pair to learn from, all documents tie.
+    The result is a `Sweep`, a `GridSweep` if there is a grid, or a `Pooled` if `data` or `seed` is a list.
 
     Parameters
     ----------
@@ -176,7 +189,19 @@ def sweep(
         Shares from 0 to 1. Each above 0 is rounded to whole queries, and to at least one.
     n_draws, seed
         How many draws to make, and their seed.
+    grid
+        Factors to cross with the fractions, such as `{"k": [1, 10], "source": ["cisi", "cacm"]}`. Each sets that
+        parameter of every system that has it. A source that is the data itself is passed over.
     """
+    options: dict[str, Any] = {"scaling": scaling, "convention": convention, "relevant": relevant, "gain": gain}
+    again = partial(sweep, fractions=fractions, metrics=metrics, n_draws=n_draws, workers=workers, **options)
+    if is_several(data, seed):
+        return on_each(partial(again, grid=grid), systems, data, seed)
+    data = load(data)
+    systems = systems(data) if callable(systems) else systems
+    if grid:
+        return on_grid(partial(again, seed=seed), systems, data, grid, scaling)
+
     shares = sorted({share and checks.positive("each fraction", share) for share in np.atleast_1d(fractions).tolist()})
     if not shares or shares[-1] > 1:
         raise ValueError(f"fractions must be at least 0 and at most 1, not {fractions!r}")
@@ -210,7 +235,9 @@ def sweep(
     qid = np.concatenate([plan.evaluator.queries.ids for plan in plans])
     shape = len(systems), len(shares), n_draws, len(qid), len(names)
     values = np.concatenate([results[fit] for fit in wanted]).reshape(shape)
-    return Sweep(values, list(systems), shares, sizes.mean(axis=0), qid, names, relevance)
+    settings = {"convention": convention, "seed": int(seed), "fractions": shares, "draws": len(draws)}
+    origin = new_origin(data.name, systems, **settings, scaling=scaling)
+    return Sweep(values, list(systems), shares, sizes.mean(axis=0), qid, names, relevance, origin)
 
 
 def _test(shared: tuple[Experiment, list[_FoldPlan]], fit: _Fit) -> np.ndarray:

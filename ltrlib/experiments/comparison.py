@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
@@ -12,12 +12,15 @@ import pandas as pd
 
 from ltrlib.core import checks
 from ltrlib.core.labels import Relevance
+from ltrlib.core.origin import Origin, new_origin, stamped
 from ltrlib.core.table import Table, captioned, stack
 from ltrlib.data.folds import Fold
+from ltrlib.data.loading import load
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.experiments.experiment import Experiment
 from ltrlib.experiments.leaks import check_metrics_can_change
 from ltrlib.experiments.parallel import Workers, run_jobs
+from ltrlib.experiments.pooling import Systems, is_several, on_each
 from ltrlib.experiments.significance import mean_interval, paired_tests
 from ltrlib.experiments.tuning import Grid, Objective, first_best
 from ltrlib.metrics.evaluation import DEFAULT_METRICS, evaluate
@@ -43,6 +46,8 @@ class Report:
         The data, and each fold's query ids.
     relevance
         Which labels counted as relevant, and NDCG's gain.
+    origin
+        The data's name, the systems and the settings. Each table carries it too, in its `attrs`.
     """
 
     per_query: pd.DataFrame
@@ -56,6 +61,7 @@ class Report:
     convention: str
     relevance: Relevance
     queries_without_relevant: int
+    origin: Origin
 
     @property
     def rankers(self) -> dict[str, list]:
@@ -68,7 +74,7 @@ class Report:
         rows = self.per_query
         if self.convention == "letor":
             rows = rows.groupby(["system", "fold"], sort=False)[self.metrics].mean().reset_index()
-        return rows.groupby("system", sort=False)[self.metrics].mean()
+        return stamped(rows.groupby("system", sort=False)[self.metrics].mean(), [self.origin])
 
     @cached_property
     def tests(self) -> pd.DataFrame:
@@ -97,7 +103,13 @@ class Report:
             for system, values in self.per_query.groupby("system", sort=False)
             for metric in self.metrics
         ]
-        return pd.DataFrame(rows, columns=["system", "metric", "mean", "low", "high"])
+        return stamped(pd.DataFrame(rows, columns=["system", "metric", "mean", "low", "high"]), [self.origin])
+
+    @property
+    def untuned(self) -> list[str]:
+        """The systems that had only one setting to try."""
+        n_tried = self.chosen.groupby("system", sort=False)["settings tried"].max()
+        return list(map(str, n_tried.index[n_tried == 1]))
 
     def as_published(self, metrics: Metrics = DEFAULT_METRICS) -> pd.DataFrame:
         """The held-out scores measured as LETOR's tables are: under `letor`, as the mean of the folds' means."""
@@ -120,9 +132,8 @@ class Report:
         )
         if self.data.retrieval is not None:
             text += " Relevant documents that were not retrieved count too."
-        n_tried = self.chosen.groupby("system", sort=False)["settings tried"].max()
-        if untuned := list(map(str, n_tried.index[n_tried == 1])):
-            text += f" Not tuned: {'; '.join(untuned)}."
+        if self.untuned:
+            text += f" Not tuned: {'; '.join(self.untuned)}."
         return text
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
@@ -140,35 +151,37 @@ class Report:
 
 
 def compare(
-    systems: Mapping[str, Any],
+    systems: Systems,
     data: Any,
     metrics: Metrics = DEFAULT_METRICS,
     baseline: str | None = None,
     convention: str = "default",
     n_folds: int | None = None,
-    seed: int = 0,
+    seed: Any = 0,
     workers: Workers = None,
     *,
     scaling: str | Mapping[str, str] | None = None,
     grids: Mapping[str, Grid] | None = None,
     relevant: float | None = None,
     gain: str | None = None,
-) -> Report:
+) -> Any:
     """In each fold, scale the features, train, tune on the validation queries, and test.
+
+    The result is a `Report`, or a `Pooled` if `data` or `seed` is a list.
 
     Parameters
     ----------
     systems
         Rankers by name. Only what they leave unset is tuned. Any object with `fit` and `predict` will do,
-        LightGBM's, XGBoost's and CatBoost's rankers included.
+        LightGBM's, XGBoost's and CatBoost's rankers included. Or a function that makes them for a data set.
     data
-        A RankingData, or anything that `load` takes.
+        A RankingData, or anything that `load` takes, or a list of these.
     metrics, convention, relevant, gain
         As in `evaluate`. Tuning uses the first metric, in the default convention.
     baseline
         The system that the others are tested against. If unset, the first.
     n_folds, seed
-        As in `RankingData.folds`.
+        As in `RankingData.folds`. Each seed of a list is also added to the rankers' `random_state`.
     workers
         A number of processes, or a Dask scheduler's address. If unset, all cores once the work proves long.
     scaling
@@ -178,6 +191,13 @@ def compare(
     grids
         By system, more settings to tune, such as `{"LightGBM": {"num_leaves": [7, 31]}}`.
     """
+    if is_several(data, seed):
+        options: dict[str, Any] = {"scaling": scaling, "grids": grids, "relevant": relevant, "gain": gain}
+        options |= {"metrics": metrics, "baseline": baseline, "convention": convention, "n_folds": n_folds}
+        return on_each(partial(compare, workers=workers, **options), systems, data, seed)
+    if callable(systems):
+        data = load(data)
+        systems = systems(data)
     names = list(by_name(metrics))
     experiment = Experiment(systems, data, scaling, grids)
     data = experiment.data
@@ -210,8 +230,9 @@ def compare(
     tables = {
         system: queries.join(pd.DataFrame(evaluator(scores[system][tested]), columns=names)) for system in systems
     }
+    origin = new_origin(data.name, systems, convention=convention, seed=int(seed), folds=len(folds), scaling=scaling)
     return Report(
-        per_query=stack(tables, "system"),
+        per_query=stamped(stack(tables, "system"), [origin]),
         chosen=pd.DataFrame(chosen),
         models=models,
         scores=scores,
@@ -222,6 +243,7 @@ def compare(
         convention=convention,
         relevance=relevance,
         queries_without_relevant=int((evaluator.n_relevant == 0).sum()),
+        origin=origin,
     )
 
 

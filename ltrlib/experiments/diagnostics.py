@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
 from ltrlib.core.compute import progress
+from ltrlib.core.origin import stamped
 from ltrlib.core.queries import sort_within
 from ltrlib.data.named import published
 from ltrlib.data.ranking_data import RankingData
@@ -16,8 +18,23 @@ from ltrlib.experiments.significance import mean_interval
 from ltrlib.metrics.evaluation import evaluate
 from ltrlib.metrics.evaluator import Evaluator
 from ltrlib.rankers.iterative import IterativeRanker
+from ltrlib.rankers.single_feature import SingleFeature
 from ltrlib.transfer.selection import directions
 from ltrlib.transfer.transrank import TransRank
+
+
+def simple_baseline(data: RankingData) -> dict[str, SingleFeature]:
+    """The system to beat, by name: BM25, or the best feature where the data does not say which one is BM25."""
+    if data.bm25:
+        return {"BM25": SingleFeature(data.bm25, higher_is_better=True)}
+    return {"Best feature": SingleFeature()}
+
+
+def by_cutoff(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows whose metric has a cut-off, such as ndcg@3, with the columns `measure` (NDCG@n) and `n` (3)."""
+    rows = table[table["metric"].str.contains("@")]
+    parts = rows["metric"].str.partition("@")
+    return rows.assign(measure=parts[0].str.upper() + "@n", n=parts[2].astype(int))
 
 
 def concentration(data: RankingData) -> pd.DataFrame:
@@ -34,9 +51,10 @@ def concentration(data: RankingData) -> pd.DataFrame:
     return table.melt(var_name="unit", value_name="share held (%)", ignore_index=False).reset_index()
 
 
-def training_curves(systems: Mapping[str, IterativeRanker], data: RankingData) -> pd.DataFrame:
-    """Each system's loss after each round of fitting to `data` as given."""
-    curves = {name: clone(one).fit(data.X, data.y, data.qid).loss_curve_ for name, one in systems.items()}
+def training_curves(systems: Mapping[str, Any], data: RankingData) -> pd.DataFrame:
+    """The loss after each round of fitting to `data` as given, for each system that learns in rounds."""
+    iterative = {name: one for name, one in systems.items() if isinstance(one, IterativeRanker)}
+    curves = {name: clone(one).fit(data.X, data.y, data.qid).loss_curve_ for name, one in iterative.items()}
     rows = [(name, t, loss) for name, curve in curves.items() for t, loss in enumerate(curve, 1)]
     return pd.DataFrame(rows, columns=["system", "round", "training loss"])
 
@@ -57,7 +75,7 @@ def beside_published(reports: Sequence[Report], metrics: Sequence[str] = ("map",
         for metric in metrics:
             columns |= {metric.upper(): report.summary[metric], f"published {metric.upper()}": theirs[metric]}
         tables.append(pd.DataFrame(columns))
-    return pd.concat(tables, ignore_index=True)
+    return stamped(pd.concat(tables, ignore_index=True), [report.origin for report in reports])
 
 
 def published_points(reports: Sequence[Report], metric: str) -> pd.DataFrame:
@@ -67,7 +85,7 @@ def published_points(reports: Sequence[Report], metric: str) -> pd.DataFrame:
         ours = report.intervals().set_index("system").query("metric == @metric")[["low", "high"]]
         tables.append(ours.assign(data=report.data.name, figure="ours", **{metric: report.summary[metric]}))
         tables.append(_published(report.data)[["data", metric]].assign(figure="published"))
-    return pd.concat(tables).reset_index()
+    return stamped(pd.concat(tables).reset_index(), [report.origin for report in reports])
 
 
 def weight_parts(ranker: TransRank, feature_names: Sequence[str]) -> pd.DataFrame:
@@ -83,7 +101,7 @@ def query_differences(report: Report, system: str, others: Sequence[str], metric
         other: (wide[system] - wide[other]).round(9).sort_values(ascending=False, kind="stable") for other in others
     }
     table = pd.concat(gaps, names=["system", "qid"]).rename("difference").reset_index()
-    return table.assign(place=table.groupby("system").cumcount() + 1)
+    return stamped(table.assign(place=table.groupby("system").cumcount() + 1), [report.origin])
 
 
 def feature_importance(report: Report, system: str, metric: str = "ndcg@10", seed: int = 0) -> pd.DataFrame:
@@ -112,7 +130,7 @@ def feature_importance(report: Report, system: str, metric: str = "ndcg@10", see
             X[:, copies] = intact
     rows = [(name, *mean_interval(np.concatenate(by_fold))) for name, by_fold in drops.items()]
     table = pd.DataFrame(rows, columns=["feature", "drop", "low", "high"])
-    return table.sort_values("drop", ascending=False, kind="stable", ignore_index=True)
+    return stamped(table.sort_values("drop", ascending=False, kind="stable", ignore_index=True), [report.origin])
 
 
 def single_features(report: Report, system: str) -> pd.DataFrame:

@@ -46,6 +46,8 @@ def ranking_with_errors(n_documents: int, n_wrong: int) -> np.ndarray:
 
 def accuracies(sizes: Sequence[int], cases: Sequence[Sequence[int]]) -> pd.DataFrame:
     """The paper's Table 2. Each case gives the number of wrong pairs in each query."""
+    if len(sizes) < 2:
+        raise ValueError(f"the table needs the sizes of at least two queries, not {list(sizes)}")
     qid = np.repeat(np.arange(len(sizes)), [checks.whole_number("a query's size", size, 2) for size in sizes])
     rows = {}
     for number, errors in enumerate(cases, 1):
@@ -61,7 +63,8 @@ def accuracies(sizes: Sequence[int], cases: Sequence[Sequence[int]]) -> pd.DataF
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("case")
 
 
-def _measure(functions: Mapping[str, Loss], x: str, lists: Mapping) -> pd.DataFrame:
+def measure(functions: Mapping[str, Loss], x: str, lists: Mapping) -> pd.DataFrame:
+    """Each loss on each list. `lists` maps a value of `x` to a list's labels and scores."""
     rows = [(name, at, loss(y, scores)) for name, loss in functions.items() for at, (y, scores) in lists.items()]
     return pd.DataFrame(rows, columns=["loss", x, "value"])
 
@@ -70,8 +73,21 @@ def by_length(functions: Mapping[str, Loss], copies: Sequence[int] = (1, 2, 4, 8
     """Property 1. One flawed list of four, with each document repeated. Values are relative to the first."""
     y = np.array([2, 1, 0, 0])
     scores = np.array([0.5, 1.0, 0.7, 0.1])
-    table = _measure(functions, "documents", {4 * n: (y.repeat(n), scores.repeat(n)) for n in copies})
+    table = measure(functions, "documents", {4 * n: (y.repeat(n), scores.repeat(n)) for n in copies})
     return table.assign(value=table["value"] / table.groupby("loss")["value"].transform("first"))
+
+
+def swapped(scores: np.ndarray, rank: int, other: int) -> np.ndarray:
+    """The scores after the documents at two ranks, counted from 1, change places.
+
+    >>> swapped(np.array([3, 2, 1, 0]), 1, 3)
+    array([1, 2, 3, 0])
+    """
+    if max(rank, other) > len(scores):
+        raise ValueError(f"a list of {len(scores)} documents has no rank {max(rank, other)}")
+    changed = scores.copy()
+    changed[[rank - 1, other - 1]] = scores[[other - 1, rank - 1]]
+    return changed
 
 
 def by_position(functions: Mapping[str, Loss], n_documents: int = 8) -> pd.DataFrame:
@@ -81,11 +97,8 @@ def by_position(functions: Mapping[str, Loss], n_documents: int = 8) -> pd.DataF
     for error, last in (("swapped with the last", True), ("swapped with the next", False)):
         lists = {}
         for rank in range(1, n_documents):
-            pair = [rank - 1, -1 if last else rank]
-            scores = y.copy()
-            scores[pair] = scores[pair[::-1]]
-            lists[rank] = y, scores
-        table = _measure(functions, "rank", lists)
+            lists[rank] = y, swapped(y, rank, n_documents if last else rank + 1)
+        table = measure(functions, "rank", lists)
         extra = table["value"] - table["loss"].map({name: loss(y, y) for name, loss in functions.items()})
         largest = extra.abs().groupby(table["loss"]).transform("max")
         tables.append(table.assign(value=(extra / largest).fillna(0).round(9), error=error))
@@ -94,7 +107,7 @@ def by_position(functions: Mapping[str, Loss], n_documents: int = 8) -> pd.DataF
 
 def by_size(functions: Mapping[str, Loss], gaps: Sequence[float] = (0.5, 1, 2, 4, 8, 16)) -> pd.DataFrame:
     """Property 3. The best of three documents gets a score further and further below the worst."""
-    return _measure(functions, "gap", {gap: (np.array([2, 1, 0]), np.array([-gap, 1.0, 0.0])) for gap in gaps})
+    return measure(functions, "gap", {gap: (np.array([2, 1, 0]), np.array([-gap, 1.0, 0.0])) for gap in gaps})
 
 
 def properties(functions: Mapping[str, Loss], n_documents: int = 8) -> pd.DataFrame:

@@ -116,7 +116,8 @@ def test_significance(small):
     )
     assert tests["p_holm"].to_dict() == approx({"same": 1, "other": min(1, 2 * expected.pvalue)})
     assert ltrlib.holm([0.01, 0.04, 0.03]) == approx([0.03, 0.06, 0.06])
-    assert [verdict(1, 0.04), verdict(-1, 0.04), verdict(1, 0.06)] == ["supported", "contradicted", "not significant"]
+    assert [verdict(1, 0.04, 2), verdict(-1, 0.04, -0.1)] == ["supported", "contradicted"]
+    assert [verdict(0, 0.06, 0.0049), verdict(0, 0.06, 0.0051)] == ["no gain above 0.005", "too little data"]
 
 
 def test_one_system_and_awkward_names_display(small):
