@@ -1,0 +1,126 @@
+"""A table laid out as a grid of panels that share one legend and one note."""
+
+import textwrap
+import unicodedata
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from math import ceil
+from typing import Any, TypeAlias
+
+import pandas as pd
+from matplotlib import rc_context, rcParams
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ltrlib.core import checks
+from ltrlib.core.files import PathLike
+from ltrlib.core.spreadsheet import read_csv
+from ltrlib.plots import style
+
+Table: TypeAlias = pd.DataFrame | PathLike
+Labels = Mapping[str, str] | None
+
+# In inches.
+ONE_PANEL = 4.8
+SEVERAL_PANELS = 7.0
+NARROWEST_PANEL = 2.1
+# An average letter's width, and a line's height, as shares of the font's size.
+LETTER = 0.58
+LINE = 1.25
+
+
+class Sheet:
+    """The parameters are those of the figures."""
+
+    def __init__(self, table: Table, by: str | None, panel: str | None, labels: Labels, width: float | None) -> None:
+        self.table = table if isinstance(table, pd.DataFrame) else read_csv(table)
+        if self.table.empty:
+            raise ValueError("the table has no rows, so there is nothing to draw")
+        self.by = by
+        self.panel = panel
+        self.labels = labels or {}
+        self.styles = style.series_styles(list(self.table[by].unique()) if by else [""])
+        self.handles: dict[Any, Any] = {}
+        self.has_legend = by != panel  # Otherwise the panels' titles say it all.
+        self.parts = list(self.table.groupby(panel, sort=False)) if panel else [("", self.table)]
+        self.font_size = rcParams["font.size"] if style.is_users("font.size") else style.DEFAULTS["font.size"]
+        self.line = LINE * self.font_size / 72
+
+        if width is None and style.is_users("figure.figsize"):
+            width = rcParams["figure.figsize"][0]
+        usual = ONE_PANEL if len(self.parts) == 1 else SEVERAL_PANELS
+        self.width = usual if width is None else checks.positive("width", width)
+        most = max(1, min(3, int(self.width / NARROWEST_PANEL)))
+        self.rows = ceil(len(self.parts) / most)
+        self.columns = ceil(len(self.parts) / self.rows)
+        self.figure = Figure(layout="constrained")
+
+    def text(self, value: Any, inches: float | None = None) -> str:
+        """A value as it is shown, wrapped to fit in this width."""
+        text = self.labels.get(value, f"{value:g}" if isinstance(value, float) else str(value))
+        if text.startswith(("ndcg@", "p@", "err@")) or text in ("map", "mrr"):
+            text = text.upper()
+        n_letters = (inches or self.width) * 72 / (LETTER * self.font_size)
+        if text:
+            n_letters *= len(text) / _letters(text)
+        lines = [textwrap.fill(line, max(6, int(n_letters))) for line in text.split("\n")]
+        return "\n".join(lines).replace("$", r"\$")
+
+    @contextmanager
+    def panels(
+        self, x: str, y: str, note: str, height: float | None = None, share_y: bool = True, margin: float = 0.6
+    ) -> Iterator[list[tuple[Axes, pd.DataFrame]]]:
+        """Each panel's axes and rows. `height` is a panel's, and `margin` the room for the vertical axis's labels."""
+        panel_width = (self.width - margin) / self.columns
+        height = height or min(2.7, max(1.9, 0.75 * panel_width))
+        words = [note, x, y, *self.labels.values(), *self.table.select_dtypes(exclude="number").to_numpy().ravel()]
+        with rc_context(style.settings("".join(map(str, words)))):
+            axes = self.figure.subplots(self.rows, self.columns, sharey=share_y, squeeze=False).ravel()
+            for ax in axes[len(self.parts) :]:
+                ax.remove()
+            for i, (ax, (title, _)) in enumerate(zip(axes, self.parts, strict=False)):
+                name = self.labels.get(title, title)
+                ax.set_title(self.text(f"against {name}" if self.panel == "baseline" else title, panel_width))
+                ax.set_xlabel(self.text(x, panel_width) if i >= len(self.parts) - self.columns else "")
+                ax.set_ylabel("" if i % self.columns else self.text(y, height - 0.3))
+                fix_tick_font(ax)
+            yield [(ax, part) for ax, (_, part) in zip(axes, self.parts, strict=False)]
+            title_lines = max(ax.get_title().count("\n") for ax in axes)
+            n_lines = self._legend() + self._note(note) + self.rows * title_lines
+        self.figure.set_size_inches(self.width, self.rows * height + n_lines * self.line + 0.1)
+
+    def _legend(self) -> float:
+        """Returns how many lines it takes."""
+        if len(self.handles) < 2 or not self.has_legend:
+            return 0
+        names = [self.text(name, self.width - 0.7) for name in self.handles]
+        longest = max(_letters(line) for name in names for line in name.split("\n"))
+        across = max(1, int(self.width * 72 / (LETTER * self.font_size * (longest + 6))))
+        options: dict[str, Any] = {"ncols": across, "frameon": False, "columnspacing": 1.2, "handletextpad": 0.4}
+        self.figure.legend(self.handles.values(), names, loc="outside upper center", **options)
+        return 1.2 * ceil(len(names) / across) + sum(name.count("\n") for name in names)
+
+    def _note(self, note: str) -> int:
+        """Returns how many lines it takes."""
+        text = self.text(note, 1.15 * self.width)
+        self.figure.supxlabel(text, fontsize="small", color="0.35")
+        return text.count("\n") + 1
+
+    def series(self, part: pd.DataFrame) -> Iterator[tuple[Any, pd.DataFrame, dict[str, Any]]]:
+        groups = part.groupby(self.by, sort=False) if self.by else [("", part)]
+        return ((name, rows, self.styles[name]) for name, rows in groups)
+
+    def categories(self, column: str) -> dict[Any, int]:
+        return {value: place for place, value in enumerate(self.table[column].unique())}
+
+
+def fix_tick_font(ax: Axes) -> None:
+    """Ticks are made when the figure is drawn, and by then our rcParams no longer hold."""
+    for axis, setting in (("x", rcParams["xtick.labelsize"]), ("y", rcParams["ytick.labelsize"])):
+        size = rcParams["font.size"] if setting == "medium" else setting
+        ax.tick_params(axis, labelsize=size, labelfontfamily=rcParams["font.family"])  # type: ignore[arg-type]
+
+
+def _letters(text: str) -> int:
+    """A text's width, where a Chinese character is as wide as two letters."""
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
