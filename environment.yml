@@ -5,6 +5,7 @@ channels:
 dependencies:
   - python>=3.11
   - beautifulsoup4>=4.13
+  - ipywidgets>=8
   - jinja2>=3.1
   - joblib>=1.5
   - jupyter>=1.1
@@ -16,6 +17,7 @@ dependencies:
   - numpy>=2.1
   - pandas>=2.2
   - papermill>=2.6
+  - pillow>=10
   - pooch>=1.8
   - psutil>=6
   - pyarrow>=17

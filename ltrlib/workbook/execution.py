@@ -1,6 +1,5 @@
 """Executes notebooks through papermill, each in a kernel of its own."""
 
-import json
 import logging
 import os
 import sys
@@ -36,12 +35,12 @@ class Executor:
         self.stopping = threading.Event()
         self.kernels: list[AsyncKernelManager] = []
 
-    def execute(self, run: Run, stage: Path, destination: Path) -> None:
-        """Leave a notebook's results and its executed copy in `stage`. The copy speaks of `destination` instead."""
+    def execute(self, run: Run, stage: Path) -> nbformat.NotebookNode:
+        """Leave a notebook's results in `stage`, and return the executed notebook."""
         copy = stage / run.notebook.name
         try:
             with tempfile.TemporaryDirectory() as sockets:
-                notebook = papermill.execute_notebook(
+                return papermill.execute_notebook(
                     _literal(run.notebook),
                     _literal(copy),
                     run.parameters | {"out": stage.as_posix()},
@@ -58,9 +57,6 @@ class Executor:
             raise NotebookFailed(
                 f"{error.ename}: {error.evalue}\nThat was in cell [{error.exec_count}] of {copy}:\n{cell}"
             ) from None
-        text = nbformat.writes(_without_timings(notebook))
-        text = text.replace(_in_json(stage.as_posix()), _in_json(destination.as_posix()))
-        copy.write_bytes(text.encode() + b"\n")
 
     def stop(self) -> None:
         self.stopping.set()
@@ -98,18 +94,3 @@ class Executor:
 def _literal(path: Path) -> str:
     """papermill takes a path for a format string."""
     return str(path).replace("{", "{{").replace("}", "}}")
-
-
-def _in_json(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)[1:-1]
-
-
-def _without_timings(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
-    """Drop what differs between two executions with the same results: times, and random cell ids."""
-    notebook.metadata.pop("papermill", None)
-    for position, cell in enumerate(notebook.cells):
-        cell.metadata.pop("papermill", None)
-        cell.metadata.pop("execution", None)
-        if "id" in cell:
-            cell.id = f"cell-{position}"
-    return notebook

@@ -101,7 +101,7 @@ def _sources(run: Run, values: dict[str, Any]) -> Iterator[str]:
     for name, value in values.items():
         has_collection_as_default = any(text in COLLECTIONS for text in _texts(_literal(declared[name].default)))
         is_loaded = re.search(rf"\b(page|ltrlib)\.load\(\s*{name}\s*[,)]", code)
-        is_data = name in ("data", "new_data") or has_collection_as_default or is_loaded
+        is_data = name in ("data", "new_data", "others") or has_collection_as_default or is_loaded
         for text in _texts(value):
             if is_data and not _exists(text):
                 raise FileNotFoundError(

@@ -5,8 +5,9 @@ import difflib
 import math
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, NamedTuple, get_args, get_origin
@@ -72,16 +73,34 @@ def _convert(value: Any, kind: Any) -> Any:
     raise ValueError
 
 
-def check_namespace(namespace: dict[str, Any], history: Sequence[str]) -> dict[str, Any]:
-    """Check and convert a running notebook's parameters, given the cells that it has run."""
-    at = max((i for i, cell in enumerate(history) if re.search(r"(?m)^out: ", cell)), default=None)
-    if at is None:  # nbval keeps no history, and changes no parameter.
-        return {}
-    parameters = declared(history[at])
-    for cell in history[at:]:
-        if cell.startswith("# Parameters\n"):  # papermill's cell of injected values.
-            for name in re.findall(r"(?m)^(\w+) = ", cell):
-                checked(name, namespace[name], parameters)
+def check_namespace(namespace: dict[str, Any]) -> dict[str, Any]:
+    """Check and convert a running notebook's parameters: its variables that were declared with a plain type."""
+    kinds = {name: kind for name, kind in namespace.get("__annotations__", {}).items() if _is_plain(kind)}
+    # A namespace keeps its names in order: the parameters, any more that papermill passed, and then the imports.
+    names = [name for name in namespace if not name.startswith("_")]
+    at = names.index("out") if "out" in names else 0
+    before = list(takewhile(lambda name: _is_value(namespace[name]), reversed(names[:at])))[::-1]
+    after = list(takewhile(lambda name: _is_value(namespace[name]), names[at:]))
+    if "out" not in kinds:  # From Python 3.14 on, a namespace does not keep the types.
+        return {name: namespace[name] for name in [*before, *after]}
+    for name in after:
+        if name not in kinds and difflib.get_close_matches(name, kinds):
+            raise unknown("parameter", name, kinds)
+    parameters = {
+        name: Parameter(kind.__name__ if isinstance(kind, type) else str(kind), None, "")
+        for name, kind in kinds.items()
+        if name in namespace
+    }
     values = {name: checked(name, namespace[name], parameters) for name in parameters}
     namespace.update(values)
     return values
+
+
+def _is_plain(kind: Any) -> bool:
+    if get_origin(kind) in (list, UnionType):
+        return all(map(_is_plain, get_args(kind)))
+    return kind in (str, int, float, bool, NoneType)
+
+
+def _is_value(value: Any) -> bool:
+    return isinstance(value, str | int | float | list | NoneType)

@@ -2,21 +2,26 @@
 
 import base64
 import re
-from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 import jinja2
+from PIL import Image
 
 from ltrlib.core.files import read_text, remove_drafts, write_text
 from ltrlib.core.spreadsheet import read_csv
 from ltrlib.core.table import Table
+from ltrlib.workbook.findings import conclusions_of, works_of
 from ltrlib.workbook.inputs import library_hash, versions
+from ltrlib.workbook.outputs import DPI
 from ltrlib.workbook.results import check_writable, read_record
 
 MARK = "<!-- Written by `ltrlib run`, which replaces it. -->"
 PAGES = ("report.html", "README.md")
 TEMPLATES = Path(__file__).with_name("templates")
+# At this scale, a figure's 9 pt type is about as large as a caption's.
+PIXELS_AN_INCH = 112
 
 
 def check_destination(out: Path) -> None:
@@ -42,15 +47,21 @@ def write(out: Path) -> None:
     """Write both pages from every result in `out`, earlier runs' included."""
     folders = sorted(folder for folder in out.iterdir() if not folder.name.startswith("."))
     records = {folder.name: record for folder in folders if (record := read_record(folder))}
-    published = [out / label / "beside_published.csv" for label in records if label.startswith("05_")]
+    published = {label: out / label / "beside_published.csv" for label in records if label.startswith("05_")}
+    works = works_of(records)
+    conclusions = conclusions_of(works, records)
     contents = {
         "mark": MARK,
         "study": out.resolve().name,
         "records": records,
         "problems": _problems(out, records),
-        "works": _claims_by_work(records),
+        "works": works,
+        "conclusions": conclusions,
+        "opening": {(conclusion.label, conclusion.shown_in) for conclusion in conclusions},
+        "decisive": ("supported", "contradicted", "met", "missed"),
+        "picture": lambda label, name: _picture(out / label / f"{name}.png"),
         "data_names": {name for record in records.values() for name in record.get("data sha256", ())},
-        "published": [Table(read_csv(file)) for file in published if file.is_file()],
+        "published": {label: Table(read_csv(file)) for label, file in published.items() if file.is_file()},
     }
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
@@ -58,7 +69,7 @@ def write(out: Path) -> None:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"md": _markdown, "url": quote, "base64": lambda file: _base64(out / file)}
+    environment.filters |= {"md": _markdown, "url": quote}
     for name in PAGES:
         remove_drafts(out / name)
         write_text(out / name, environment.get_template(name).render(contents))
@@ -68,7 +79,7 @@ def _problems(out: Path, records: dict[str, dict]) -> dict[str, str]:
     """What is wrong with the results of each notebook that are missing, old or incomplete."""
     problems = {}
     for label, record in records.items():
-        # The executed notebook is no part of the report, and a checkout does not have it.
+        # The executed notebook is no part of the report.
         lost = [name for name in record["files"] if not name.endswith(".ipynb") and not (out / label / name).is_file()]
         if lost:
             problems[label] = f"Incomplete. These files are gone: {', '.join(lost)}"
@@ -87,38 +98,20 @@ def _is_from_this_library(record: dict) -> bool:
     return record["versions"] == versions()
 
 
-def _claims_by_work(records: dict[str, dict]) -> dict[str, list[dict]]:
-    """Every verdict, with the label of its folder. Verdicts on the same claim and data say what sets them apart."""
-    groups: dict[tuple, list[dict]] = defaultdict(list)
-    for label, record in records.items():
-        for claim in record["claims"]:
-            group = groups[claim["work"], claim["claim"], claim["data"]]
-            # An experiment that does not use the notebook's data gives the same verdict for every data set.
-            is_aside = claim["data"] != record.get("subject")
-            if not (is_aside and any(other["evidence"] == claim["evidence"] for other in group)):
-                group.append(claim | {"label": label})
-    works = defaultdict(list)
-    for (work, _, data), group in groups.items():
-        labels = [claim["label"] for claim in group]
-        for claim, difference in zip(group, _differences(labels, records), strict=True):
-            works[work].append(claim | {"data": f"{data} ({difference})" if len(group) > 1 else data})
-    return {work: sorted(claims, key=lambda claim: claim["label"]) for work, claims in works.items()}
+class Picture(NamedTuple):
+    """A PNG for a web page, with its width in the page's pixels."""
+
+    base64: str
+    width: int
 
 
-def _differences(labels: list[str], records: dict[str, dict]) -> list[str]:
-    """For each folder, the parameters that differ among them, or else its label."""
-    sets = [records[label]["parameters"] for label in labels]
-    differing = [name for name in sets[0] if any(one.get(name) != sets[0][name] for one in sets)]
-    described = [", ".join(f"{name} = {one.get(name)}" for name in differing) for one in sets]
-    return described if len(set(described)) == len(labels) else labels
-
-
-def _base64(file: Path) -> str:
-    """Empty if the file is gone."""
+def _picture(file: Path) -> Picture | None:
+    """None if the file is gone or damaged."""
     try:
-        return base64.b64encode(file.read_bytes()).decode()
-    except FileNotFoundError:
-        return ""
+        with Image.open(file) as image:
+            return Picture(base64.b64encode(file.read_bytes()).decode(), round(PIXELS_AN_INCH * image.width / DPI))
+    except OSError:
+        return None
 
 
 def _markdown(text: object) -> str:

@@ -13,7 +13,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ltrlib.core.compute import thread_count
-from ltrlib.workbook import report, results
+from ltrlib.workbook import executed, report, results
 from ltrlib.workbook.execution import Executor, NotebookFailed
 from ltrlib.workbook.inputs import Inputs, code_of
 from ltrlib.workbook.study import Run
@@ -54,7 +54,7 @@ def execute(runs: Sequence[Run], out: Path, jobs: int | None = None, force: bool
             report.set_problem(out, run.label, None)
             print(f"{run.label}: up to date")
     report.write(out)
-    if due and (failed := _execute_all(due, inputs, out, jobs)):
+    if due and (failed := _execute_all(due, runs, inputs, out, jobs)):
         raise RunFailed(
             f"{len(failed)} of {len(runs)} notebooks failed: {', '.join(sorted(failed))}. "
             f"{out / 'report.html'} has all other results, and the next run will not repeat them"
@@ -92,19 +92,21 @@ def _result_patterns(run: Run) -> list[str]:
     return [*patterns, *FIXED_NAMES, *(SCORE_NAMES if "page.scores(" in code else ())]
 
 
-def _execute_all(runs: Sequence[Run], inputs: dict[str, Inputs], out: Path, jobs: int | None) -> list[str]:
+def _execute_all(
+    runs: Sequence[Run], study: Sequence[Run], inputs: dict[str, Inputs], out: Path, jobs: int | None
+) -> list[str]:
     """Returns the labels of the runs that failed."""
     jobs = min(jobs or thread_count(), len(runs))
     executor = Executor(threads=max(1, thread_count() // jobs))
     failed = []
     with ThreadPoolExecutor(jobs) as pool:
         try:
-            labels = {pool.submit(_execute_one, executor, run, out): run.label for run in runs}
+            labels = {pool.submit(_execute_one, executor, run, study, out): run.label for run in runs}
             for done in tqdm(as_completed(labels), "Notebooks", len(runs), leave=False, disable=None):
                 label = labels[done]
                 try:
-                    stage, seconds = done.result()
-                    _publish(stage, out / label, inputs[label])
+                    stage, title, seconds = done.result()
+                    _publish(stage, out / label, {"title": title, "inputs": inputs[label].hashes})
                 except Exception as error:  # Whatever stops one notebook must not stop the others.
                     failed.append(label)
                     tqdm.write(f"{label} failed: {error}", file=sys.stderr)
@@ -120,22 +122,23 @@ def _execute_all(runs: Sequence[Run], inputs: dict[str, Inputs], out: Path, jobs
     return failed
 
 
-def _execute_one(executor: Executor, run: Run, out: Path) -> tuple[Path, float]:
-    """Returns the temporary folder that holds the results, and the seconds that they took."""
+def _execute_one(executor: Executor, run: Run, study: Sequence[Run], out: Path) -> tuple[Path, str, float]:
+    """Returns the temporary folder that holds the results, the notebook's title, and the seconds that they took."""
     start = time.perf_counter()
     stage = Path(tempfile.mkdtemp(prefix="ltrlib-")).resolve()  # After a failure it stays, for the user to look into.
-    executor.execute(run, stage, out / run.label)
-    return stage, time.perf_counter() - start
+    notebook = executor.execute(run, stage)
+    (stage / run.notebook.name).write_bytes(executed.as_kept(notebook, run, stage, out / run.label, study))
+    return stage, executed.title_of(notebook), time.perf_counter() - start
 
 
-def _publish(stage: Path, folder: Path, inputs: Inputs) -> None:
+def _publish(stage: Path, folder: Path, additions: dict) -> None:
     record = results.read_record(stage)
     if record is None:
         raise NotebookFailed("it saved no results. End it with page.finish()")
     files = {file.relative_to(stage).as_posix(): file.read_bytes() for file in stage.rglob("*") if file.is_file()}
     del files[results.RECORD]
     try:
-        results.publish(folder, files, record | {"inputs": inputs.hashes})
+        results.publish(folder, files, record | additions)
     except OSError as error:
         raise NotebookFailed(f"{error}\nThe new results are in {stage}") from None
     shutil.rmtree(stage)
