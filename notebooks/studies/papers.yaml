@@ -7,21 +7,22 @@
   collections: [ohsumed, ohsumed3, mq2008]
 07_transrank: &transfer
   target: ohsumed
+  others: [nfcorpus, cranfield, cisi, cacm]
   sources: [nfcorpus, cranfield]
-08_target_fraction: *transfer
 09_source_queries: *transfer
-03_rankcosine:
-  - data: ohsumed
-  - data: mq2008
-04_query_level_upgrades:
-  - data: ohsumed
-  - data: mq2008
+08_target_fraction: *transfer
+04_query_level_upgrades: &every_collection
+  data: ohsumed
+  others: [ohsumed3, mq2008, nfcorpus, cranfield, cisi, cacm]
+03_rankcosine: *every_collection
 05_letor_baselines:
   collections: [ohsumed, ohsumed3, mq2008]
 06_ranking_directions:
   target: ohsumed
   sources: [nfcorpus, cranfield]
   queries: [11, 41]
+# The text collections' lists are cut at one length, so they say nothing about unequal lists.
 01_pair_vs_query_level:
   data: ohsumed
+  others: [mq2008]
 02_loss_properties:
