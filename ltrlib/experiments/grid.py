@@ -4,15 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
+from os import PathLike
 from typing import Any
 
 import pandas as pd
 from sklearn.base import clone
 
 from ltrlib.core.origin import Origin, new_origin, plain, stamped
-from ltrlib.data.loading import load
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.experiments.significance import Pair, holm
+from ltrlib.transfer.sources import load_source
 
 # Each factor is a parameter of some of the systems, with the values to try.
 Factors = Mapping[str, Sequence[Any]]
@@ -100,7 +101,7 @@ def _levels(factor: str, values: Sequence[Any], target: RankingData) -> dict[Any
     if not pd.api.types.is_list_like(values):
         raise ValueError(f"the grid needs a list of values for {factor!r}, not {values!r:.60}")
     if factor == "source":
-        values = [load(one) if isinstance(one, str) else one for one in values]
+        values = [load_source(one, target.schema.text) if isinstance(one, str | PathLike) else one for one in values]
         values = [one for one in values if not _is_same(one, target)]
     levels: dict[Any, Any] = {}
     for value in values:
