@@ -84,7 +84,8 @@ def published_points(reports: Sequence[Report], metric: str) -> pd.DataFrame:
     for report in reports:
         ours = report.intervals().set_index("system").query("metric == @metric")[["low", "high"]]
         tables.append(ours.assign(data=report.data.name, figure="ours", **{metric: report.summary[metric]}))
-        tables.append(_published(report.data)[["data", metric]].assign(figure="published"))
+        theirs = _published(report.data)
+        tables.append(theirs.loc[theirs.index.isin(ours.index), ["data", metric]].assign(figure="published"))
     return stamped(pd.concat(tables).reset_index(), [report.origin for report in reports])
 
 

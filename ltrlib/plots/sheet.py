@@ -27,6 +27,7 @@ NARROWEST_PANEL = 2.1
 # An average letter's width, and a line's height, as shares of the font's size.
 LETTER = 0.58
 LINE = 1.25
+ROLES = {"baseline": "against", "source": "from"}
 
 
 class Sheet:
@@ -79,8 +80,7 @@ class Sheet:
             for ax in axes[len(self.parts) :]:
                 ax.remove()
             for i, (ax, (title, _)) in enumerate(zip(axes, self.parts, strict=False)):
-                name = self.labels.get(title, title)
-                ax.set_title(self.text(f"against {name}" if self.panel == "baseline" else title, panel_width))
+                ax.set_title(self.text(self._in_role(title, self.panel), panel_width))
                 ax.set_xlabel(self.text(x, panel_width) if i >= len(self.parts) - self.columns else "")
                 ax.set_ylabel("" if i % self.columns else self.text(y, height - 0.3))
                 fix_tick_font(ax)
@@ -89,11 +89,15 @@ class Sheet:
             n_lines = self._legend() + self._note(note) + self.rows * title_lines
         self.figure.set_size_inches(self.width, self.rows * height + n_lines * self.line + 0.1)
 
+    def _in_role(self, value: Any, column: str | None) -> Any:
+        """A bare name could be taken for the system or the data that is measured."""
+        return f"{ROLES[column]} {self.labels.get(value, value)}" if column in ROLES else value
+
     def _legend(self) -> float:
         """Returns how many lines it takes."""
         if len(self.handles) < 2 or not self.has_legend:
             return 0
-        names = [self.text(name, self.width - 0.7) for name in self.handles]
+        names = [self.text(self._in_role(name, self.by), self.width - 0.7) for name in self.handles]
         longest = max(_letters(line) for name in names for line in name.split("\n"))
         across = max(1, int(self.width * 72 / (LETTER * self.font_size * (longest + 6))))
         options: dict[str, Any] = {"ncols": across, "frameon": False, "columnspacing": 1.2, "handletextpad": 0.4}

@@ -19,6 +19,9 @@ HEADINGS = {
 NO_WORK = "Other results"
 N_CONCLUSIONS = 4
 N_FINDINGS = 6
+N_OTHERS = 3
+# The verdicts that are worth a mention beside a conclusion. Bad news comes first.
+NOTABLE = ("contradicted", "missed", "mixed", "supported", "met")
 # How a count of claims with each verdict is put: for one claim, and for several.
 TALLIES = {
     "supported": ("is supported", "are supported"),
@@ -26,6 +29,13 @@ TALLIES = {
     NO_GAIN: (f"has a gain above {SMALL_GAIN} ruled out", f"have a gain above {SMALL_GAIN} ruled out"),
     UNDECIDED: ("needs more data", "need more data"),
     "mixed": ("depends on the data", "depend on the data"),
+}
+# The same, where the claims differ only in the rival that they name.
+AGAINST = {
+    "contradicted": "It is behind {}.",
+    NO_GAIN: f"A gain above {SMALL_GAIN} is ruled out against {{}}.",
+    UNDECIDED: "There is too little data to tell against {}.",
+    "mixed": "Against {}, the verdict differs between the data sets.",
 }
 
 # A verdict as a record holds it, with the `label` of its folder.
@@ -43,12 +53,13 @@ class Finding(NamedTuple):
 
 
 class Conclusion(NamedTuple):
-    """The findings that one figure shows. `n_more` counts those that there is no room for."""
+    """The findings that one figure shows, and `others` of the same work that a reader should not miss."""
 
     heading: str
     sentence: str
     findings: list[Finding]
-    n_more: int
+    n_others: int
+    others: list[Finding]
     label: str
     shown_in: str
 
@@ -86,29 +97,50 @@ def conclusions_of(works: list[Work], records: dict[str, dict]) -> list[Conclusi
 
     def weight(claims: list[Claim]) -> tuple[bool, bool, int]:
         item = records[claims[0]["label"]]["items"].get(claims[0]["shown in"], {})
-        is_real = any(not re.match("simulated|made-up", claim["data"]) for claim in claims)
-        return is_real, "plot" in item, len(claims)
+        return any(map(_is_real, claims)), "plot" in item, len(claims)
 
     conclusions = []
     for work in [work for work in works if work.claims][:N_CONCLUSIONS]:
         by_item = _grouped(work.claims, lambda claim: (claim["label"], claim["shown in"]))
         label, name = max(by_item, key=lambda key: weight(by_item[key]))
         findings = _findings(by_item[label, name])
-        sentence = _tally(findings, by_item[label, name])
-        n_more = max(0, len(findings) - N_FINDINGS)
-        conclusions.append(Conclusion(work.heading, sentence, findings[:N_FINDINGS], n_more, label, name))
+        sentence = f"{_against_rivals(findings) or _tally(findings)} The data: {_data_names(by_item[label, name])}."
+        shown = findings[:N_FINDINGS]
+        rest = _findings(list(filter(_is_real, work.claims)) or work.claims)
+        rest = [finding for finding in rest if finding.claim not in {one.claim for one in shown}]
+        others = [finding for verdict in NOTABLE for finding in rest if finding.verdict == verdict]
+        conclusions.append(Conclusion(work.heading, sentence, shown, len(rest), others[:N_OTHERS], label, name))
     return conclusions
 
 
-def _tally(findings: list[Finding], claims: list[Claim]) -> str:
-    """Such as "On ohsumed and mq2008, of 3 claims, 1 is supported and 2 need more data"."""
+def _against_rivals(findings: list[Finding]) -> str:
+    """Such as "A ranks better than B and C. It is behind D.", if all the claims are alike but for the rival."""
+    matches = [re.fullmatch(r"(.+? (?:better than|beats)) (.+)", finding.claim) for finding in findings]
+    stems = {match and match[1] for match in matches}
+    if len(stems) > 1 or None in stems or any(one.verdict not in ("supported", *AGAINST) for one in findings):
+        return ""
+    [stem] = stems
+    by_verdict = _grouped(findings, lambda finding: finding.verdict)
+    rivals = {word: _listed([one.claim.removeprefix(f"{stem} ") for one in same]) for word, same in by_verdict.items()}
+    if "supported" in rivals:
+        opening = f"{stem} {rivals.pop('supported')}."
+    else:
+        opening = f"The claim is: {stem} its rivals."
+    return " ".join([opening, *(AGAINST[word].format(rivals[word]) for word in AGAINST if word in rivals)])
+
+
+def _tally(findings: list[Finding]) -> str:
+    """Such as "Of 3 claims, 1 is supported and 2 need more data"."""
     counts = Counter(finding.verdict for finding in findings)
     parts = [f"{n} {TALLIES.get(word, (f'is {word}', f'are {word}'))[n > 1]}" for word, n in counts.most_common()]
-    names = list(dict.fromkeys(claim["data"] for claim in claims if not _is_pooled(claim)))
-    names = names or [claims[0]["data"].removeprefix(f"{POOLED}: ")]
     if len(findings) == 1:
-        return f"On {_listed(names)}, the claim {parts[0].removeprefix('1 ')}."
-    return f"On {_listed(names)}: of {len(findings)} claims, {_listed(parts)}."
+        return f"The claim {parts[0].removeprefix('1 ')}."
+    return f"Of {len(findings)} claims, {_listed(parts)}."
+
+
+def _data_names(claims: list[Claim]) -> str:
+    pooled = [claim["data"].removeprefix(f"{POOLED}: ") + ", pooled" for claim in claims if _is_pooled(claim)]
+    return pooled[0] if pooled else _listed(list(dict.fromkeys(claim["data"] for claim in claims)))
 
 
 def _findings(claims: list[Claim]) -> list[Finding]:
@@ -122,11 +154,11 @@ def _findings(claims: list[Claim]) -> list[Finding]:
         if _is_pooled(main):
             exceptions = [word for word in ("supported", "contradicted") if word in where and word != verdict]
             evidence = "; ".join([f"Pooled {main['evidence']}", *(f"{word} on {where[word]}" for word in exceptions)])
-        elif len(group) == 1:
-            evidence = f"{main['data']}: {main['evidence']}"
+        elif len(where) == 1:
+            evidence = " · ".join(f"{claim['data']}: {claim['evidence']}" for claim in group)
         else:
-            verdict = verdict if len(where) == 1 else "mixed"
-            evidence = "; ".join(f"{word} on {names}" for word, names in where.items())
+            verdict = "mixed"
+            evidence = " · ".join(f"{claim['data']}: {claim['verdict']}, {_effect(claim)}" for claim in group)
         findings.append(Finding(text, verdict, evidence, main["label"], main["shown in"]))
     return findings
 
@@ -168,6 +200,15 @@ def _differences(claims: list[Claim], records: dict[str, dict]) -> list[str]:
     return described if len(set(described)) == len(claims) else [claim["label"] for claim in claims]
 
 
+def _effect(claim: Claim) -> str:
+    """The evidence without its p value."""
+    return re.split(", p [=<]", claim["evidence"])[0]
+
+
+def _is_real(claim: Claim) -> bool:
+    return not re.match(f"({POOLED}: )?(simulated|made-up)", claim["data"])
+
+
 def _is_pooled(claim: Claim) -> bool:
     return claim["data"].startswith(f"{POOLED}: ")
 
@@ -180,4 +221,6 @@ def _grouped(items: Iterable, key: Callable[[Any], Any]) -> dict[Any, list]:
 
 
 def _listed(words: list[str]) -> str:
+    if any("," in word for word in words):
+        return "; ".join(words)
     return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"

@@ -74,8 +74,8 @@ def show_sliders(png: bytes, draw: Callable[..., Figure], sliders: Mapping[str, 
             value=start,
             description=name.replace("_", " "),
             continuous_update=False,
-            style={"description_width": "7em"},
-            layout={"width": "26em", "max_width": "95%"},
+            style={"description_width": "8.5em"},
+            layout={"width": "28em", "max_width": "95%"},
         )
         for name, (start, values) in sliders.items()
     }

@@ -36,14 +36,14 @@ def test_conclusions_follow_from_the_verdicts_and_come_first():
         ("pooled", "X", 0.0, -0.004, 0.004, 1.0),
     ]
     save("1_mine", "Mine", pooled)
-    save("2_trees", "CosineMART", [("a", "X", 0.02, 0.01, 0.03, 0.01), ("b", "X", 0.0, -0.1, 0.1, 1.0)])
+    ahead = (0.02, 0.01, 0.03, 0.01)
+    save("2_trees", "CosineMART", [("a", "X", *ahead), ("b", "X", 0.0, -0.1, 0.1, 1.0), ("a", "Y", *ahead)])
     report.write(Path("o"))
 
     opening = Path("o/README.md").read_text(encoding="utf-8").partition("## How to read this")[0]
-    assert re.findall(r"\*\* (On .*)", opening) == [
-        "On a and b, the claim depends on the data.",
-        "On a and b, the claim has a gain above 0.005 ruled out.",
-    ]
+    headline, second = re.findall(r"(?m)^\*\*.*?\*\* (.*)", opening)
+    assert headline == "It beats Y. Against X, the verdict differs between the data sets. The data: a and b."
+    assert second.startswith("The claim is: It beats its rivals. A gain above 0.005 is ruled out against X.")
     assert "rules out a gain above 0.0040; supported on a; contradicted on b" in opening
     assert re.findall(r"!\[.*?\]\((.*?)\)", opening) == ["2_trees/leads.png", "1_mine/leads.png"]
 
