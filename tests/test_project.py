@@ -36,7 +36,14 @@ def test_examples_run(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "page", [*PAGES, *ROOT.glob("notebooks/*.ipynb"), ROOT / "figures/papers/README.md"], ids=lambda page: page.name
+    "page",
+    [
+        *PAGES,
+        *ROOT.glob("notebooks/*.ipynb"),
+        *ROOT.glob("figures/papers/*/*.ipynb"),
+        ROOT / "figures/papers/README.md",
+    ],
+    ids=lambda page: page.name,
 )
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\(([\w./-]+\.\w+)[)#]", page.read_text(encoding="utf-8"))
