@@ -273,6 +273,6 @@ def scatter(
                         )
                     ax.set_aspect("equal", "datalim")
                 else:
-                    look = style | NO_LINE | {"markeredgewidth": 0, "alpha": 0.9 if len(rows) < 30 else 0.5}
-                    [sheet.handles[name]] = ax.plot(rows[x], rows[y], **look)
+                    alpha = 0.9 if len(rows) < 30 else 0.5
+                    [sheet.handles[name]] = ax.plot(rows[x], rows[y], markeredgewidth=0, alpha=alpha, **style | NO_LINE)
     return sheet.figure

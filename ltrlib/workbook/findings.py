@@ -20,8 +20,8 @@ NO_WORK = "Other results"
 N_CONCLUSIONS = 4
 N_FINDINGS = 6
 N_OTHERS = 3
-# The verdicts that are worth a mention beside a conclusion. Bad news comes first.
-NOTABLE = ("contradicted", "missed", "mixed", "supported", "met")
+# The order in which a work's other verdicts get a mention beside its conclusion. Bad news comes first.
+NOTABLE = ("contradicted", "missed", "mixed", "supported", "met", NO_GAIN, UNDECIDED)
 # How a count of claims with each verdict is put: for one claim, and for several.
 TALLIES = {
     "supported": ("is supported", "are supported"),
@@ -95,9 +95,10 @@ def works_of(records: dict[str, dict]) -> list[Work]:
 def conclusions_of(works: list[Work], records: dict[str, dict]) -> list[Conclusion]:
     """For each of the first works, the figure that the most verdicts rest on. What they say plays no part."""
 
-    def weight(claims: list[Claim]) -> tuple[bool, bool, int]:
+    def weight(claims: list[Claim]) -> tuple[bool, bool, bool, int]:
         item = records[claims[0]["label"]]["items"].get(claims[0]["shown in"], {})
-        return any(map(_is_real, claims)), "plot" in item, len(claims)
+        fits = len({claim["claim"] for claim in claims}) <= N_FINDINGS
+        return any(map(_is_real, claims)), "plot" in item, fits, len(claims)
 
     conclusions = []
     for work in [work for work in works if work.claims][:N_CONCLUSIONS]:
@@ -122,10 +123,7 @@ def _against_rivals(findings: list[Finding]) -> str:
     [stem] = stems
     by_verdict = _grouped(findings, lambda finding: finding.verdict)
     rivals = {word: _listed([one.claim.removeprefix(f"{stem} ") for one in same]) for word, same in by_verdict.items()}
-    if "supported" in rivals:
-        opening = f"{stem} {rivals.pop('supported')}."
-    else:
-        opening = f"The claim is: {stem} its rivals."
+    opening = f"{stem} {rivals['supported']}." if "supported" in rivals else f"The claim: “{stem} its rivals”."
     return " ".join([opening, *(AGAINST[word].format(rivals[word]) for word in AGAINST if word in rivals)])
 
 

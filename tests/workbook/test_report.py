@@ -43,7 +43,7 @@ def test_conclusions_follow_from_the_verdicts_and_come_first():
     opening = Path("o/README.md").read_text(encoding="utf-8").partition("## How to read this")[0]
     headline, second = re.findall(r"(?m)^\*\*.*?\*\* (.*)", opening)
     assert headline == "It beats Y. Against X, the verdict differs between the data sets. The data: a and b."
-    assert second.startswith("The claim is: It beats its rivals. A gain above 0.005 is ruled out against X.")
+    assert second.startswith("The claim: “It beats its rivals”. A gain above 0.005 is ruled out against X.")
     assert "rules out a gain above 0.0040; supported on a; contradicted on b" in opening
     assert re.findall(r"!\[.*?\]\((.*?)\)", opening) == ["2_trees/leads.png", "1_mine/leads.png"]
 
