@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
@@ -82,7 +82,8 @@ _has_bar = ContextVar("has_bar", default=False)
 
 def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
     """A bar that appears only on long work, and not inside another's. TQDM_DISABLE=1 turns it off."""
-    if _has_bar.get():
+    is_one_step = isinstance(items, Sized) and len(items) == 1  # Then the work inside has the more useful bar.
+    if _has_bar.get() or is_one_step:
         yield from items
         return
     # Jupyter paints standard error pink, and the strip would stay when the bar has gone.

@@ -124,6 +124,24 @@ def test_a_slider_redraws_the_picture_and_a_verdict_can_fail(live):
     assert move_to(5)["image/png"] == before
 
 
+@pytest.mark.parametrize(("n_outer", "label"), [(2, "Outer"), (1, "Inner")])
+def test_long_work_has_one_bar_which_is_not_pink(live, n_outer, label):
+    messages = live.run(f"""
+from unittest.mock import patch
+from ltrlib.core import compute
+
+def at_once(items, tqdm=compute.tqdm, **options):
+    return tqdm(items, **options | {{"delay": 0, "disable": False}})
+
+with patch.object(compute, "tqdm", at_once):
+    for _ in compute.progress(range({n_outer}), "Outer"):
+        list(compute.progress(range(3), "Inner"))
+""")
+    streams = [message["content"] for message in messages if message["msg_type"] == "stream"]
+    assert {stream["name"] for stream in streams} == {"stdout"}
+    assert set(re.findall("Outer|Inner", "".join(stream["text"] for stream in streams))) == {label}
+
+
 def test_an_old_result_keeps_its_data_and_parameters_when_it_is_drawn_again(small):
     namespace = {"seed": 0, "out": "o"}
     page = Page("p", namespace)
