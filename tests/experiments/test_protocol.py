@@ -148,7 +148,7 @@ def test_table_2():
     table = examples.accuracies([40, 5], [[10, 0], [0, 10]]).round(2)
     assert table.to_numpy().tolist() == [[770, 10, 98.73, 99.36], [780, 0, 98.73, 50]]
     with pytest.raises(ValueError, match="11 cannot be wrong"):
-        examples.accuracies([5], [[11]])
+        examples.accuracies([5, 5], [[11, 0]])
 
 
 def test_loss_properties():

@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from jupyter_client.manager import start_new_kernel
 
@@ -100,6 +101,22 @@ def test_new_ks_leave_only_the_new_verdicts(live):
     live.run(live.parameters(ks=[1, 3], **small), *live.cells[1:])
     live.run(live.parameters(ks=[5], **small), live.cell("def systems"), live.cell("page.finish"))
     assert [claim[:10] for claim in read_csv(live.folder / "verdicts.csv")["claim"]] == ["With k = 5"] * 2
+
+
+def test_new_rows_are_scored_to_disk_and_the_model_loads_as_the_text_says(live):
+    ltrlib.write_letor("judged.txt", ltrlib.simulate(15, 4, 10))
+    new = ltrlib.simulate(3, 4, 10, seed=1)
+    ltrlib.write_letor("new.txt", new)
+    live.open("11")
+    live.run(live.parameters(data="judged.txt", ranker="RankSVM"), *live.cells[1:])
+    live.run(live.parameters(data="judged.txt", ranker="RankSVM", new_data="new.txt"), live.cell("page.scores"))
+
+    prose = "".join(line for cell in study.cells_of(study.find_notebook("11")) for line in cell["source"])
+    [line] = re.findall(r"`(ltrlib.load_model.*?)`", prose)
+    live.run(f"import numpy; numpy.save('again.npy', {line})")
+    assert read_csv(live.folder / "scores.csv")["score"].to_numpy() == pytest.approx(np.load("again.npy"))
+    assert len((live.folder / "run.txt").read_bytes().splitlines()) == len(new)
+    assert len(live.record()["claims"]) > 0
 
 
 def test_a_slider_redraws_the_picture_and_a_verdict_can_fail(live):
