@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from ltrlib.core.compute import thread_count
+from ltrlib.core.compute import THREADED_CELLS, thread_count
 from ltrlib.models.trees import LEAF, Trees
 from ltrlib.rankers.lists import Lists
 
@@ -35,7 +35,8 @@ class Grower:
             # One thread sums each feature's histogram, so the number of threads changes no digit.
             "force_col_wise": True,
             "deterministic": True,
-            "num_threads": thread_count(),
+            # On small data threads gain little, and on a busy machine they spend their time waiting for each other.
+            "num_threads": thread_count() if lists.cells >= THREADED_CELLS else 1,
             "verbose": -1,
         } | (RANDOMISED if randomised else {})
         dataset = lightgbm.Dataset(lists.X[lists.rows], np.zeros(len(lists.rows)), params=settings).construct()

@@ -159,6 +159,7 @@ def test_tuning_stops_once_rounds_stop_helping(shop):
 
 def test_the_seed_matters_and_lightgbms_threads_do_not(monkeypatch):
     data = ltrlib.simulate(150, 8, 60)
+    monkeypatch.setattr(_grower, "THREADED_CELLS", 0)
 
     def scores(seed, threads):
         monkeypatch.setattr(_grower, "thread_count", lambda: threads)
