@@ -137,7 +137,8 @@ def csv(case):
     """Loading a CSV beside pandas."""
     path = case.csv
     seconds, n_rows = timed(lambda: len(ltrlib.load(path)))
-    peer_seconds, peer_rows = timed(lambda: len(pd.read_csv(path)))
+    with pd.option_context("mode.max_threads", thread_count()):  # pandas ignores OMP_NUM_THREADS.
+        peer_seconds, peer_rows = timed(lambda: len(pd.read_csv(path)))
     yield Result("load CSV", seconds, "pandas", peer_seconds, "rows", n_rows, peer_rows)
 
 
