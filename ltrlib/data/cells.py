@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,14 @@ EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 MEANT_AS_NUMBER = "[-+−$€£¥ ]*[\\d.,'’ \u00a0\u202f]*\\d[.,]?(e[+-]?\\d+)? ?[%$€£¥]?|true|false|[+-]?inf"
 SAMPLE_SIZE = 2000
 FIRST_ROWS = 100
+
+
+class Coded(NamedTuple):
+    """A column of text: each row's place among the distinct values, those values, and the first row of each."""
+
+    codes: np.ndarray
+    values: pd.Index
+    first_rows: np.ndarray
 
 
 class Cells:
@@ -42,10 +50,12 @@ class Cells:
                 raise FormatError(f"{place(-1)}: column {position + 1} has values but no name")
         named = [position for position, name in enumerate(header) if name]
         self.header = [header[position] for position in named]
-        self.table = table.iloc[:, named].set_axis(self.header, axis=1)
+        self.table = (table if all(header) else table.iloc[:, named]).set_axis(self.header, axis=1)
+        self.columns: dict[str, pd.Series] = dict(self.table.items())  # A DataFrame is slow to hand out a column.
         self.place = place
         self.separator = separator
         self._texts: dict[str, pd.Series] = {}
+        self._coded: dict[str, Coded] = {}
         self._plain: dict[str, np.ndarray | None] = {}
 
     def __len__(self) -> int:
@@ -55,30 +65,43 @@ class Cells:
         """Raise an error for the first wrong cell, if there is one."""
         if is_wrong.any():
             at = int(np.argmax(is_wrong))
-            cell = as_text(self.table[column].iloc[[at]]).iloc[0][:40]
+            cell = self.text(column).iloc[at][:40]
             raise FormatError(f"{self.place(self.table.index[at])}: column {column!r} holds {cell!r}, not {expected}")
 
+    def combinations(self, columns: Sequence[str]) -> np.ndarray:
+        """A number from 0 for each row, which rows share if they agree in all these columns."""
+        combined = np.zeros(len(self), np.int64)
+        for codes, values, _ in map(self.coded, columns):
+            combined = pd.factorize(combined * len(values) + codes)[0]
+        return combined
+
     def n_distinct(self, columns: Sequence[str]) -> int:
-        """How many different combinations of values these columns hold."""
-        return len(pd.DataFrame({column: self.text(column) for column in columns}).drop_duplicates())
+        return int(self.combinations(columns).max()) + 1
 
     def text(self, column: str) -> pd.Series:
         if column not in self._texts:
-            self._texts[column] = as_text(self.table[column])
+            self._texts[column] = as_text(self.columns[column])
         return self._texts[column]
 
+    def coded(self, column: str) -> Coded:
+        if column not in self._coded:
+            codes, values = pd.factorize(self.text(column))
+            is_new = np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
+            self._coded[column] = Coded(codes, values, np.flatnonzero(is_new))
+        return self._coded[column]
+
     def ids(self, column: str) -> np.ndarray:
-        values = self.table[column]
+        values = self.columns[column]
         if pd.api.types.is_float_dtype(values):
             self.refuse(column, (values.abs() >= 2**53).to_numpy(), "an exact id. Store ids as text or integers")
-        codes, distinct = pd.factorize(self.text(column))
+        codes, distinct, _ = self.coded(column)
         self.refuse(column, np.asarray(distinct == "", bool)[codes], "an id")
         self.refuse(column, np.asarray(distinct.str.contains("[\r\n]"), bool)[codes], "an id. Is a quote left open?")
         return without_point_zero(distinct.to_numpy(object))[codes]
 
     def warn_of_spellings(self, column: str) -> None:
         """Values are matched exactly, so a slip in typing one makes another query or category."""
-        values = self.text(column).drop_duplicates()
+        values = self.text(column).iloc[self.coded(column).first_rows]
         folded = values.str.normalize("NFKC").str.lower().str.rstrip(".")
         if (is_respelled := folded.duplicated()).any():
             row = is_respelled.idxmax()
@@ -91,13 +114,14 @@ class Cells:
 
     def holds_numbers(self, column: str) -> bool:
         """Whether at least half of the cells look like numbers. The rest are then typos, and not text."""
-        if isinstance(self.table[column].dtype, pd.CategoricalDtype):
+        if isinstance(self.columns[column].dtype, pd.CategoricalDtype):
             return False
         if self._plain_numbers(column) is not None:
             return True
-        text = self.text(column).str.lower()
-        filled = text[~text.isin(MISSING)]
-        sample = filled.iloc[:: max(1, len(filled) // SAMPLE_SIZE)]
+        codes, values, _ = self.coded(column)
+        words = values.str.lower()
+        filled = codes[~words.isin(MISSING)[codes]]
+        sample = words[filled[:: max(1, len(filled) // SAMPLE_SIZE)]]
         return sample.empty or sample.str.fullmatch(MEANT_AS_NUMBER).mean() >= 0.5
 
     def decimal_mark(self, columns: Sequence[str], otherwise: str | None = None) -> str:
@@ -105,10 +129,10 @@ class Cells:
         are_plain = all(self._plain_numbers(column) is not None for column in columns)
         if are_plain and self.separator == "," and otherwise != ",":
             return "."
-        written = [column for column in columns if not pd.api.types.is_numeric_dtype(self.table[column])]
+        written = [column for column in columns if not pd.api.types.is_numeric_dtype(self.columns[column])]
         # The first rows nearly always tell. A later number that disagrees is refused when it is read.
         for n_rows in (FIRST_ROWS, len(self)):
-            if written and (mark := _usual_mark(pd.concat(as_text(self.table[name][:n_rows]) for name in written))):
+            if written and (mark := usual_mark(pd.concat(as_text(self.columns[name][:n_rows]) for name in written))):
                 return mark
         if otherwise:
             return otherwise
@@ -128,7 +152,7 @@ class Cells:
 
         `advice` follows the error for a cell that is not a number.
         """
-        is_typed = pd.api.types.is_numeric_dtype(self.table[column])
+        is_typed = pd.api.types.is_numeric_dtype(self.columns[column])
         values = self._plain_numbers(column) if is_typed or decimal == "." else None
         if values is None:
             values = self._spelled_numbers(column, decimal, advice)
@@ -140,13 +164,13 @@ class Cells:
     def _plain_numbers(self, column: str) -> np.ndarray | None:
         """Numbers as programs write them, or None if the column holds anything else."""
         if column not in self._plain:
-            values = self.table[column]
+            values = self.columns[column]
             if pd.api.types.is_numeric_dtype(values):
                 self._plain[column] = values.to_numpy(np.float64, na_value=np.nan)
             else:
                 try:
                     text = values if isinstance(values.dtype, pd.StringDtype) else values.astype("string[pyarrow]")
-                    self._plain[column] = np.asarray(pa.array(text.array).cast(pa.float64()))
+                    self._plain[column] = _as_floats(text)
                 except pa.ArrowInvalid:
                     self._plain[column] = None
         return self._plain[column]
@@ -160,7 +184,7 @@ class Cells:
         is_missing = text.isin(MISSING).to_numpy(bool)
         self.refuse(column, ~(is_missing | text.str.fullmatch(pattern).to_numpy(bool)), f"a number{advice}")
         plain = text.str.replace(thousands, "", regex=True).str.replace(",", ".").str.replace("%", "e-2")
-        return np.asarray(pa.array(plain.mask(is_missing)).cast(pa.float64()))
+        return _as_floats(plain.mask(is_missing, ""))
 
 
 def as_text(values: pd.Series) -> pd.Series:
@@ -177,11 +201,17 @@ def without_point_zero(ids: Any) -> Any:
     return ids
 
 
+def _as_floats(text: pd.Series) -> np.ndarray:
+    cells = pa.array(text.mask(text == "").array)
+    cells[:FIRST_ROWS].cast(pa.float64())  # Arrow goes on after a failure, and slowly. Words fail here, at once.
+    return np.asarray(cells.cast(pa.float64()))
+
+
 def _is_blank(values: pd.Series) -> np.ndarray:
     return (values.isna() if pd.api.types.is_numeric_dtype(values) else as_text(values) == "").to_numpy(bool)
 
 
-def _usual_mark(text: pd.Series) -> str | None:
+def usual_mark(text: pd.Series) -> str | None:
     """The decimal mark of most of the numbers that can be read in only one way, if there are any."""
     unambiguous = text[~text.str.fullmatch(EITHER_WAY)]
     votes = {}

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,13 +15,17 @@ import pyarrow.csv
 
 from ltrlib.core import limits
 from ltrlib.core.files import FormatError
-from ltrlib.data.cells import MEANT_AS_NUMBER, Cells
+from ltrlib.data.cells import MEANT_AS_NUMBER, Cells, usual_mark
 from ltrlib.data.roles import Hints
 
 SEPARATORS = ",;\t|"
 TITLE_LINES = 50
 # The header is looked for in this much of the text.
 START_BYTES = 2**20
+# This many rows show which columns hold numbers as programs write them.
+TRIAL_ROWS = 10
+GAPS = ["", "NA", "N/A", "NULL", "null", "None", "NaN", "nan"]
+PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d+)?|" + "|".join(GAPS))
 
 
 class Header(NamedTuple):
@@ -67,20 +72,40 @@ def no_header(file: object, first_row: Sequence[object], hints: Hints) -> Format
 
 
 def parse_delimited(utf8: bytes, file: object, hints: Hints) -> Cells:
-    """The cells under the header, as text."""
+    """The cells under the header."""
     start = utf8[:START_BYTES].decode(errors="ignore")
     header = find_header(start, hints)
     if header is None:
         first_line = next(iter(start.strip().splitlines()), "")
         raise no_header(file, re.split(f"[{SEPARATORS} ]", first_line), hints)
     body = _Body(utf8, header, file)
-    cells = Cells(body.read(), body.place, header.separator)
+    numeric = body.plain_features(hints)
+    try:
+        cells = _CellsWithNumbers(body, numeric) if numeric else body.as_text
+    except pa.ArrowInvalid:  # A cell further down is no plain number. As text, it can be read or named.
+        cells = body.as_text
     if header.separator == "\t" and b'"' in utf8:
         # Many programs write tabs with no quoting. A text that starts with a quote then swallows the rows below.
-        for column in cells.header:
-            holds_rows = cells.table[column].str.contains(r"[\r\n].*\t", na=False).to_numpy(bool)
+        for column, values in cells.table.select_dtypes(exclude="number").items():
+            holds_rows = values.str.contains(r"[\r\n].*\t", na=False).to_numpy(bool)
             cells.refuse(column, holds_rows, "one cell, but several rows. Is a quote left open?")
     return cells
+
+
+class _CellsWithNumbers(Cells):
+    """Some columns were parsed as numbers with a decimal point, which takes half the time of going through text."""
+
+    def __init__(self, body: "_Body", numeric: Sequence[str]) -> None:
+        super().__init__(body.read(numeric), body.place, body.separator)
+        self._body = body
+
+    def text(self, column: str) -> pd.Series:
+        if pd.api.types.is_float_dtype(self.columns[column]):  # An error quotes the cell as it was written.
+            return self._body.as_text.text(column).loc[self.table.index]
+        return super().text(column)
+
+    def decimal_mark(self, columns: Sequence[str], otherwise: str | None = None) -> str:
+        return "."
 
 
 class _Body:
@@ -92,32 +117,44 @@ class _Body:
         self.separator = header.separator
         self.names = header.names
         self.file = file
-
-    def read(self) -> pd.DataFrame:
         # No cell is shorter than its separator, so only long texts need their lines counted.
         if len(self.utf8) * limits.ROW_BYTES > limits.MAX_MATRIX_BYTES * len(self.names):
             limits.check_matrix(self.file, self.utf8.count(b"\n"), len(self.names), itemsize=4)
-        positions = list(map(str, range(len(self.names))))
-        has_quotes_below_header = self.utf8.find(b'"', self.utf8.find(b"\n") + 1) >= 0
+
+    def plain_features(self, hints: Hints) -> list[str]:
+        """The features that start with plain numbers, if the first rows show that the decimal mark is a point."""
+        rows = [cells for _, cells in islice(self._records(), 1, TRIAL_ROWS + 1) if len(cells) == len(self.names)]
+        if not rows or hints.decimal == ",":
+            return []
+        starts = dict(zip(self.names, zip(*rows, strict=True), strict=True))
+        features = hints.feature_columns([name for name in self.names if name.strip()])
+        numbers = {cell for name in features for cell in starts[name] if re.fullmatch(MEANT_AS_NUMBER, cell)}
+        if usual_mark(pd.Series(list(numbers), dtype="string[pyarrow]")) != ".":
+            return []
+        return [name for name in features if any(starts[name]) and all(map(PLAIN_NUMBER.fullmatch, starts[name]))]
+
+    @cached_property
+    def as_text(self) -> Cells:
         try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(self.utf8),
-                pyarrow.csv.ReadOptions(column_names=positions, block_size=2**22),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self.separator,
-                    newlines_in_values=has_quotes_below_header,
-                    invalid_row_handler=lambda row: "skip" if self._is_filler(row.text) else "error",
-                ),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(positions, pa.large_string()),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                    check_utf8=False,
-                ),
-            )
+            return Cells(self.read(numeric=()), self.place, self.separator)
         except pa.ArrowInvalid as error:
             raise self._located(error) from None
-        frame = table.slice(1).to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
+
+    def read(self, numeric: Sequence[str]) -> pd.DataFrame:
+        """The `numeric` columns as floats, and the others as text."""
+        types = {str(at): pa.float64() if name in numeric else pa.large_string() for at, name in enumerate(self.names)}
+        has_quotes_below_header = self.utf8.find(b'"', self.utf8.find(b"\n") + 1) >= 0
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(self.utf8),
+            pyarrow.csv.ReadOptions(column_names=list(types), skip_rows_after_names=1, block_size=2**22),
+            pyarrow.csv.ParseOptions(
+                delimiter=self.separator,
+                newlines_in_values=has_quotes_below_header,
+                invalid_row_handler=lambda row: "skip" if self._is_filler(row.text) else "error",
+            ),
+            pyarrow.csv.ConvertOptions(column_types=types, null_values=GAPS, check_utf8=False),
+        )
+        frame = table.to_pandas(types_mapper={pa.large_string(): pd.StringDtype("pyarrow")}.get)
         return frame.set_axis(self.names, axis=1)
 
     def place(self, row: int) -> str:

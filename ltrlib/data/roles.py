@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ltrlib.core.files import FormatError
-from ltrlib.data.cells import Cells
+from ltrlib.data.cells import Cells, Coded
 from ltrlib.data.schema import CATEGORY, DOCUMENT, LABEL, LEFT_OUT, NUMBER, QUERY, Column, Schema
 
 USUAL_NAMES = {
@@ -51,6 +51,18 @@ class Hints(NamedTuple):
             return named(self.query, header)
         saved = named(self.schema.names(QUERY), header) if self.schema else []
         return saved or with_usual_name(QUERY, header)
+
+    def feature_columns(self, header: Sequence[str]) -> list[str]:
+        """The names in a header that are features if they hold numbers, whatever the other columns hold."""
+        given = named([*self.query, *self.doc, *self.label, *self.ignore, *self.categories], header)
+        possible = named(self.schema.names(NUMBER), header) if self.schema else header
+        return [name for name in possible if name not in given and not _suggests_a_role(name)]
+
+
+def _suggests_a_role(name: str) -> bool:
+    word = plain(name)
+    is_usual = any(word in names for names in (*USUAL_NAMES.values(), DOCUMENT_KEYS))
+    return is_usual or bool(ID.fullmatch(name) or SESSION_ID.fullmatch(word) or SAVED_INDEX.fullmatch(name))
 
 
 def plain(name: str) -> str:
@@ -143,7 +155,9 @@ class _Roles:
         keys = [name for name in self.undecided if ID.fullmatch(name) or plain(name) in DOCUMENT_KEYS]
         n_told_apart = {name: self.cells.n_distinct([*self.having(QUERY), name]) for name in keys}
         likely = [name for name in keys if n_told_apart[name] > 0.9 * len(self.cells)]
-        unique = [name for name in likely if n_told_apart[name] == len(self.cells) and all(self.cells.text(name))]
+        unique = [
+            name for name in likely if n_told_apart[name] == len(self.cells) and "" not in self.cells.coded(name).values
+        ]
         unique = named(["id"], keys) or unique
         if len(unique) == 1:
             self.assign(unique, DOCUMENT, "an id that tells the rows of each query apart")
@@ -186,12 +200,12 @@ class _Roles:
         self.leave_out([name for name in self.undecided if SAVED_INDEX.fullmatch(name)], "a saved row number")
         for name in filter(ID.fullmatch, self.undecided):
             self.assign([name], LEFT_OUT, f"an id. To use its frequent values, pass categories=[{name!r}]")
-        query_codes = pd.factorize(query_ids(self.cells, self.having(QUERY)))[0]
+        query_codes = self.cells.combinations(self.having(QUERY))
         for name in [name for name in self.cells.header if name not in self.decided]:
             if name not in categories and self.cells.holds_numbers(name):
                 self.assign([name], NUMBER, GIVEN if name in self.wanted else "it holds numbers")
             else:
-                self.decided[name] = _text_column(name, self.cells.text(name), query_codes, name in self.wanted)
+                self.decided[name] = _text_column(name, self.cells.coded(name), query_codes, name in self.wanted)
 
 
 def query_ids(cells: Cells, columns: Sequence[str]) -> np.ndarray:
@@ -204,14 +218,16 @@ def query_ids(cells: Cells, columns: Sequence[str]) -> np.ndarray:
     return ids
 
 
-def _text_column(name: str, text: pd.Series, query_codes: np.ndarray, is_wanted: bool) -> Column:
+def _text_column(name: str, text: Coded, query_codes: np.ndarray, is_wanted: bool) -> Column:
     """A category with its frequent values, or else a column to leave out."""
-    rows = pd.DataFrame({"value": text, "query": query_codes})[text != ""]
-    counts = rows.groupby("value")["query"].agg(["size", "nunique"]).sort_values("size", ascending=False, kind="stable")
+    n_rows = len(text.codes)
     # A value that only one query has can teach nothing about the next query.
-    is_shared = counts["nunique"] >= min(2, query_codes.max() + 1)
-    enough_rows = max(np.clip(len(text) // 100, 2, 10), len(text) // 1000)
-    frequent = counts[is_shared & (counts["size"] >= enough_rows)].head(MAX_CATEGORIES)
+    is_elsewhere = query_codes != query_codes[text.first_rows][text.codes]
+    is_shared = (np.bincount(text.codes, is_elsewhere) > 0) | (query_codes.max() == 0)
+    counts = pd.DataFrame({"size": np.bincount(text.codes), "is_shared": is_shared}, text.values)[text.values != ""]
+    counts = counts.sort_index().sort_values("size", ascending=False, kind="stable")
+    enough_rows = max(np.clip(n_rows // 100, 2, 10), n_rows // 1000)
+    frequent = counts[counts["is_shared"] & (counts["size"] >= enough_rows)].head(MAX_CATEGORIES)
 
     if is_wanted:
         frequent = counts.head(MAX_CATEGORIES) if frequent.empty else frequent

@@ -39,16 +39,17 @@ def from_cells(cells: Cells, name: str, dtype: np.dtype | None, hints: Hints) ->
     decimal = hints.decimal or cells.decimal_mark([*numeric.values(), *having[LABEL]], schema.decimal)
     y = _labels(cells, having[LABEL][0], decimal, hints) if having[LABEL] else None
 
-    text = _text_columns(cells, schema, is_inferred=hints.schema is None)
     features = {}
     for column in schema.columns:
         if column.role == NUMBER:
             advice = "" if hints.schema else f". Mend the cell, or list {column.name!r} in categories= or ignore="
             features[column.name] = cells.numbers(numeric[column.name], decimal, dtype, advice)
         elif column.role == CATEGORY:
-            indicators = [(text[column.name] == value).to_numpy(bool) for value in column.categories]
+            codes, values, _ = cells.coded(*named([column.name], cells.header))
+            indicators = [codes == code for code in values.get_indexer(column.categories)]
             features |= dict(zip(column.feature_names, indicators, strict=True))
     X = np.stack([features[feature] for feature in schema.feature_names], axis=1, dtype=dtype)
+    text = _text_columns(cells, schema, is_inferred=hints.schema is None)
     data = RankingData(
         X, None, qid, doc_id, schema.feature_names, name, read_as=replace(schema, decimal=decimal), text=text
     )

@@ -81,3 +81,37 @@ def test_scaling_and_summary():
         "1",
     ]
     assert "&lt;b&gt;" in data._repr_html_()
+
+
+def long_table(last_row):
+    """The first rows are plain numbers, so `score` is parsed as numbers and not as text."""
+    return "qid,label,score\n" + "".join(f"{row // 5},{row % 2},{row}.25\n" for row in range(40)) + last_row
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"), [("NA", np.nan), ("#N/A", np.nan), ("", np.nan), ("25%", 0.25), ('"1,200"', 1200), (" 3 ", 3)]
+)
+def test_a_late_cell_that_is_no_plain_number_reads_as_an_early_one_does(write, cell, value):
+    data = ltrlib.load(write("a.csv", long_table(f"7,1,{cell}\n")))
+    np.testing.assert_array_equal(data.X[:, 0], [*(np.arange(40) + 0.25), value])
+
+
+@pytest.mark.parametrize("cell", ["1.2.3", "1E999", "0x1F", "-Infinity"])
+def test_a_late_typo_is_quoted_as_it_was_written(write, cell):
+    with pytest.raises(ValueError, match=f"line 42: column 'score' holds '{cell}', not a"):
+        ltrlib.load(write("a.csv", long_table(f"7,1,{cell}\n")))
+
+
+def test_ids_and_categories_that_look_like_decimals_stay_text(write):
+    rows = "".join(f"1.{row // 5}0,{row}.50,{row % 2},{row}.25,3.{row % 2}0\n" for row in range(40))
+    data = ltrlib.load(
+        write("a.csv", "search,item_id,label,score,version\n" + rows), query="search", categories="version"
+    )
+    assert (data.qid[5], data.doc_id[5]) == ("1.10", "5.50")
+    assert data.feature_names == ["score", "version=3.00", "version=3.10"]
+
+
+def test_numbers_are_read_to_the_last_bit(write):
+    values = np.random.default_rng(0).normal(size=500) * 10.0 ** np.arange(-25, 25).repeat(10)
+    rows = "".join(f"1,0,0.5,{value!r}\n" for value in values.tolist())
+    assert ltrlib.load(write("a.csv", "qid,label,a,b\n" + rows)).X[:, 1].tolist() == values.tolist()
