@@ -25,8 +25,8 @@ from ltrlib.core.queries import offsets
 from ltrlib.rankers._svm_problem import Domain, Solution
 
 # Many pairs share each row. Moving each α only part of the way spreads the work among them, as the optimum does.
-SHARE_OF_STEP = 0.3
-MOMENTUM = 0.93
+# So in a query with more rows than this, the steps shrink in proportion to its length.
+ROWS_AT_FULL_STEP = {"hinge": 20, "squared": 12}
 N_STRONG_DIRECTIONS = 32
 SWEEPS_A_CHECK = 5
 # It gives up after about the work of this many Hessians, which is near what Newton's method would need.
@@ -75,7 +75,8 @@ def coordinate_descent(
     starts = offsets(sizes)
     pair_counts = np.concatenate([domain.pairs.per_query for domain in domains])
     sweep_work = 3 * X.size + pair_counts @ sizes / 4
-    max_sweeps = int(PATIENCE["squared" if squared else "hinge"] * X.size * min(X.shape) / sweep_work)
+    loss = "squared" if squared else "hinge"
+    max_sweeps = int(PATIENCE[loss] * X.size * min(X.shape) / sweep_work)
     if max_sweeps < 10 * SWEEPS_A_CHECK:
         return None
 
@@ -83,6 +84,7 @@ def coordinate_descent(
     shrinking = _Shrinking.of(X)
     shrunk = shrinking.times(X)
     products = np.concatenate([(rows @ rows.T).ravel() for rows in np.split(shrunk, starts[1:-1])])
+    shares = np.minimum(1, ROWS_AT_FULL_STEP[loss] / sizes)
     alphas = np.zeros(len(pairs.better))
     last_alphas = alphas.copy()
     u = np.zeros(X.shape[1])
@@ -90,18 +92,19 @@ def coordinate_descent(
     last_dual = 0.0
     n_rises = 0
     for sweep in range(1, max_sweeps + 1):
-        _sweep(shrunk, starts, products, pairs, alphas, u)
+        _sweep(shrunk, starts, products, shares, pairs, alphas, u)
         sum_of_pairs = shrinking.times(u - carried, power=-1)
         dual = float(alphas.sum() - (sum_of_pairs @ sum_of_pairs + (pairs.softness * alphas) @ alphas) / 2)
-        if sweep % SWEEPS_A_CHECK == 0:
+        if sweep % SWEEPS_A_CHECK == 0 and dual - last_dual <= tol * dual:  # A dual that rises faster is far off.
             w, objective = _best_stretch(X, shrinking.times(u), pairs, squared, tol)
             if objective - dual <= tol * dual:
                 return Solution(w, objective, max(0.0, 1 - dual / objective))
 
-        # Momentum builds up while the dual rises, and starts again when it falls.
+        # Momentum builds up while the dual rises, and starts again when it falls. Only a long descent needs much.
         n_rises = n_rises + 1 if dual >= last_dual else 0
         last_dual = dual
-        coefficients = _coast(pairs, alphas, last_alphas, min(MOMENTUM, n_rises / (n_rises + 3)), len(X))
+        momentum = min(n_rises / (n_rises + 3), 1 - sweep**-0.5)
+        coefficients = _coast(pairs, alphas, last_alphas, momentum, len(X))
         carried = u - shrinking.times(u, power=2)
         u = coefficients @ shrunk + carried
     return None
@@ -124,7 +127,10 @@ def _list_pairs(domains: Sequence[Domain], starts: np.ndarray, C: float, squared
     ceilings = np.full(len(costs), np.inf) if squared else costs
     softness = 0.5 / costs if squared else np.zeros(len(costs))
     pair_starts = query[order].searchsorted(np.arange(len(starts)))
-    return _PairList(pair_starts, better[order], worse[order], costs, ceilings, softness)
+    # Unsigned positions skip Numba's check for negative ones.
+    return _PairList(
+        pair_starts, better[order].astype(np.uint64), worse[order].astype(np.uint64), costs, ceilings, softness
+    )
 
 
 def _best_stretch(
@@ -142,12 +148,20 @@ def _best_stretch(
 
 @vector_kernel
 def _sweep(
-    X: np.ndarray, starts: np.ndarray, products: np.ndarray, pairs: _PairList, alphas: np.ndarray, w: np.ndarray
+    X: np.ndarray,
+    starts: np.ndarray,
+    products: np.ndarray,
+    shares: np.ndarray,
+    pairs: _PairList,
+    alphas: np.ndarray,
+    w: np.ndarray,
 ) -> None:
     """Update every α, and w with them. `products` holds each query's matrix of inner products in turn."""
     pair_starts, better, worse, _, ceilings, softness = pairs
+    listed = np.empty(len(alphas), np.uint64)
     at = 0
     for q in range(len(starts) - 1):
+        first = np.uint64(starts[q])
         rows = X[starts[q] : starts[q + 1]]
         n = len(rows)
         inner = products[at : at + n * n].reshape(n, n)
@@ -155,22 +169,24 @@ def _sweep(
         scores = np.empty(n)
         score_rows(rows, w, scores)
         row_changes = np.zeros(n)
-        for p in range(pair_starts[q], pair_starts[q + 1]):
-            i = np.uint64(better[p] - starts[q])
-            j = np.uint64(worse[p] - starts[q])
+        # Most pairs are past the margin, with an α of 0. Listing the others first spares a branch that is hard to guess.
+        n_listed = 0
+        for p in range(np.uint64(pair_starts[q]), np.uint64(pair_starts[q + 1])):
+            listed[n_listed] = p
+            n_listed += (alphas[p] > 0) | (scores[better[p] - first] - scores[worse[p] - first] < 1)
+        for p in listed[:n_listed]:
+            i = better[p] - first
+            j = worse[p] - first
             slope = 1 - scores[i] + scores[j] - softness[p] * alphas[p]
-            if alphas[p] == 0 and slope <= 0:
-                continue
             # Two equal rows have no curvature, and their α goes to its ceiling.
             curvature = max(inner[i, i] + inner[j, j] - 2 * inner[i, j] + softness[p], 1e-300)
-            alpha = min(max(alphas[p] + SHARE_OF_STEP * slope / curvature, 0.0), ceilings[p])
+            alpha = min(max(alphas[p] + slope * (shares[q] / curvature), 0.0), ceilings[p])
             change = alpha - alphas[p]
-            if change != 0:
-                alphas[p] = alpha
-                row_changes[i] += change
-                row_changes[j] -= change
-                for k in range(n):
-                    scores[k] += change * (inner[i, k] - inner[j, k])
+            alphas[p] = alpha
+            row_changes[i] += change
+            row_changes[j] -= change
+            for k in range(n):
+                scores[k] += change * (inner[i, k] - inner[j, k])
         add_rows(rows, row_changes, w)
 
 
