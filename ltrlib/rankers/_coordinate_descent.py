@@ -169,7 +169,7 @@ def _sweep(
         scores = np.empty(n)
         score_rows(rows, w, scores)
         row_changes = np.zeros(n)
-        # Most pairs are past the margin, with an α of 0. Listing the others first spares a branch that is hard to guess.
+        # Most pairs are past the margin, with an α of 0. Listing the others first spares an unpredictable branch.
         n_listed = 0
         for p in range(np.uint64(pair_starts[q]), np.uint64(pair_starts[q + 1])):
             listed[n_listed] = p
