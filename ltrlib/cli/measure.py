@@ -51,7 +51,7 @@ def _compare(arguments: argparse.Namespace) -> None:
         report = compare(systems, data, metrics, **options.given(arguments, LEARNING))
         best = report.choose()
         if column is not None:
-            report = with_baseline(report, column, arguments.seed)
+            report = with_baseline(report, column)
         _write(path, report.summary, report.tests, arguments.format)
     console.say(f"{report.conditions()}\n{TESTS.format(repr(report.baseline))}")
     if column is not None and column.name in data.feature_names:

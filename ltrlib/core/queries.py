@@ -30,6 +30,12 @@ class Queries:
     def __len__(self) -> int:
         return len(self.ids)
 
+    def take(self, rows: np.ndarray) -> "Queries":
+        """The queries of some of the rows. Their numbers are much faster to group than their ids."""
+        taken = Queries(self.codes[rows])
+        taken.ids = self.ids[taken.ids]
+        return taken
+
     def reduce(self, operation: np.ufunc, values: np.ndarray) -> np.ndarray:
         """One value a query, such as `reduce(np.maximum, y)`."""
         return operation.reduceat(values[self.order], self.starts[:-1])

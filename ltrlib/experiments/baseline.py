@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ltrlib.core.matrix import fingerprints
 from ltrlib.data.loading import load
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.roles import named
 from ltrlib.data.schema import LEFT_OUT, NUMBER
-from ltrlib.experiments.comparison import Report, compare
+from ltrlib.experiments.comparison import Report, on_folds
+from ltrlib.experiments.experiment import Experiment
 from ltrlib.rankers.single_feature import SingleFeature
 
 
@@ -27,22 +27,21 @@ def read_column(name: str, data: RankingData, source: Any, **options: Any) -> pd
     return pd.Series(data.X[:, data.feature_names.index(found[0])], name=found[0])
 
 
-def with_baseline(report: Report, column: pd.Series, seed: int = 0) -> Report:
+def with_baseline(report: Report, column: pd.Series) -> Report:
     """The report with one more system, which ranks by `column` and which the others are tested against.
 
     Each fold's validation queries decide whether the highest or the lowest comes first. A gap always comes last.
-    `seed` is the one that made the report's folds.
     """
     orders = {
         f"{column.name}, highest first": column.rank(method="dense").fillna(0),
         f"{column.name}, lowest first": (-column).rank(method="dense").fillna(0),
     }
-    # Many queries have the same positions. With a hash of each row, they are not taken for copies of each other.
-    X = np.column_stack((*orders.values(), fingerprints(report.data.X)))
-    rows = replace(report.data, X=X, feature_names=[*orders, "hash"])
+    rows = replace(report.data, X=np.column_stack(list(orders.values())), feature_names=list(orders))
     systems = {name: SingleFeature(name, higher_is_better=True) for name in orders}
     relevant, gain = report.relevance
-    both = compare(systems, rows, report.metrics, None, report.convention, seed=seed, relevant=relevant, gain=gain)
+    both = on_folds(
+        Experiment(systems, rows), report.folds, report.metrics, report.convention, relevant, gain, report.origin
+    )
 
     won = both.chosen.loc[both.chosen.groupby("fold")["validation"].idxmax()]
     name = won["system"].iloc[0] if won["system"].nunique() == 1 else f"{column.name}, either way"

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
 from typing import Any
@@ -17,13 +17,13 @@ from ltrlib.core.table import Table, captioned, stack
 from ltrlib.data.folds import Fold
 from ltrlib.data.loading import load
 from ltrlib.data.ranking_data import RankingData
-from ltrlib.experiments.experiment import Experiment
+from ltrlib.experiments.experiment import Experiment, Split
 from ltrlib.experiments.leaks import check_metrics_can_change
 from ltrlib.experiments.parallel import Workers, run_jobs
 from ltrlib.experiments.pooling import Systems, is_several, on_each
 from ltrlib.experiments.significance import mean_interval, paired_tests
 from ltrlib.experiments.tuning import Grid, Objective, first_best
-from ltrlib.metrics.evaluation import DEFAULT_METRICS, evaluate
+from ltrlib.metrics.evaluation import DEFAULT_METRICS
 from ltrlib.metrics.evaluator import Evaluator, Metrics, by_name, relevance_under
 from ltrlib.models.model import Model
 from ltrlib.rankers.base import NothingToLearn
@@ -113,13 +113,15 @@ class Report:
 
     def as_published(self, metrics: Metrics = DEFAULT_METRICS) -> pd.DataFrame:
         """The held-out scores measured as LETOR's tables are: under `letor`, as the mean of the folds' means."""
-        tests = [self.data.rows_of(fold.test) for fold in self.folds]
+        relevance = relevance_under("letor", self.data.all_labels, None, None)
+        tests = [
+            (self.data.rows_of(fold.test), Evaluator.of(self.data.judgments_of(fold.test), metrics, "letor", relevance))
+            for fold in self.folds
+        ]
 
         def mean_of_folds(scores: np.ndarray) -> pd.Series:
-            by_fold = [
-                evaluate(self.data.y[at], scores[at], self.data.qid[at], metrics, "letor").mean() for at in tests
-            ]
-            return pd.DataFrame(by_fold).mean()
+            by_fold = [np.nanmean(evaluator(scores[rows]), axis=0) for rows, evaluator in tests]
+            return pd.DataFrame(by_fold, columns=list(by_name(metrics))).mean()
 
         return pd.DataFrame({system: mean_of_folds(scores) for system, scores in self.scores.items()}).T
 
@@ -198,12 +200,30 @@ def compare(
     if callable(systems):
         data = load(data)
         systems = systems(data)
-    names = list(by_name(metrics))
     experiment = Experiment(systems, data, scaling, grids)
     data = experiment.data
     baseline = checks.one_of("baseline", next(iter(systems)) if baseline is None else baseline, systems)
-    relevance = relevance_under(convention, data.all_labels, relevant, gain)
     folds = data.fold_ids(n_folds, seed)
+    origin = new_origin(data.name, systems, convention=convention, seed=int(seed), folds=len(folds), scaling=scaling)
+    report = on_folds(experiment, folds, metrics, convention, relevant, gain, origin, workers)
+    return replace(report, baseline=baseline)
+
+
+def on_folds(
+    experiment: Experiment,
+    folds: Sequence[Fold],
+    metrics: Metrics,
+    convention: str,
+    relevant: float | None,
+    gain: str | None,
+    origin: Origin,
+    workers: Workers = None,
+) -> Report:
+    """`compare`, once the folds are settled. The first system is the baseline."""
+    data = experiment.data
+    systems = list(experiment.systems)
+    names = list(by_name(metrics))
+    relevance = relevance_under(convention, data.all_labels, relevant, gain)
     if any(system.ranker.needs_labels for system in experiment.systems.values()):
         _check_there_is_something_to_learn(experiment, folds)
 
@@ -215,7 +235,8 @@ def compare(
 
     objective = Objective(by_name(metrics)[names[0]], relevant, gain)
     cases = list(product(systems, range(len(folds))))
-    winners = run_jobs(_tune, experiment, [(system, folds[i], objective) for system, i in cases], workers, data.X.size)
+    splits = [experiment.split(fold) for fold in folds]
+    winners = run_jobs(_tune, experiment, [(system, splits[i], objective) for system, i in cases], workers, data.X.size)
 
     models: dict[str, list[Model]] = {system: [] for system in systems}
     scores = {system: np.full(len(data), np.nan) for system in systems}
@@ -230,7 +251,6 @@ def compare(
     tables = {
         system: queries.join(pd.DataFrame(evaluator(scores[system][tested]), columns=names)) for system in systems
     }
-    origin = new_origin(data.name, systems, convention=convention, seed=int(seed), folds=len(folds), scaling=scaling)
     return Report(
         per_query=stamped(stack(tables, "system"), [origin]),
         chosen=pd.DataFrame(chosen),
@@ -239,7 +259,7 @@ def compare(
         data=data,
         folds=folds,
         metrics=names,
-        baseline=baseline,
+        baseline=systems[0],
         convention=convention,
         relevance=relevance,
         queries_without_relevant=int((evaluator.n_relevant == 0).sum()),
@@ -257,7 +277,7 @@ def _check_there_is_something_to_learn(experiment: Experiment, folds: Sequence[F
             )
 
 
-def _tune(experiment: Experiment, job: tuple[str, Fold, Objective]) -> tuple[Model, dict[str, float]]:
+def _tune(experiment: Experiment, job: tuple[str, Split, Objective]) -> tuple[Model, dict[str, float]]:
     """The model that does best on a fold's validation queries, and how it won."""
     scaling, candidates = experiment.candidates(*job)
     winner = candidates[first_best([candidate.validation for candidate in candidates])]

@@ -1,7 +1,7 @@
 """The one path that every ranker takes: check for leaks, scale, fit on some queries, and tune on others."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +9,10 @@ from sklearn.model_selection import ParameterGrid
 
 from ltrlib.core import checks
 from ltrlib.core.matrix import require_finite
-from ltrlib.core.queries import Queries
 from ltrlib.data.folds import Fold
 from ltrlib.data.loading import load
 from ltrlib.data.ranking_data import RankingData
+from ltrlib.data.retrieval import Judgments
 from ltrlib.experiments.leaks import warn_of_label_features
 from ltrlib.experiments.tuning import Grid, Objective, settings_to_try
 from ltrlib.models.model import Model
@@ -29,6 +29,14 @@ class System(NamedTuple):
     given_sources: Settings
     scaling: str
     grid: list[Settings]
+
+
+class Split(NamedTuple):
+    """What tuning sees of a fold: its training and validation rows, by position, and the latter's judgments."""
+
+    train: np.ndarray
+    validation: np.ndarray
+    judgments: Judgments
 
 
 class Experiment:
@@ -75,52 +83,59 @@ class Experiment:
             ready = ranker.for_data(self.data, kind).with_settings(sources)
             self.systems[name] = System(ready, given, kind, grid)
 
-    def rows(self, ids: Iterable) -> Rows:
-        """The unscaled rows of these queries. Each query's rows are together.
+    def split(self, fold: Fold) -> Split:
+        data = self.data
+        return Split(data.rows_of(fold.train), data.rows_of(fold.validation), data.judgments_of(fold.validation))
+
+    def rows(self, at: np.ndarray) -> Rows:
+        """The unscaled rows at these positions. Each query's rows are together.
 
         Where there are none, one query with its labels hidden stands in, so that a ranker still sees the features.
         """
         data = self.data
-        at = data.rows_of(ids)
         if not len(at):
             at = data.rows_of(data.queries.ids[:1])
-            return Rows(data.X[at], np.zeros(len(at)), data.qid[at])
+            return Rows(data.X[at], np.zeros(len(at)), data.queries.take(at))
         at = at[np.argsort(data.queries.codes[at], kind="stable")]
         if len(at) == len(data) and (np.diff(at) == 1).all():
-            return Rows(data.X, data.labels, data.qid)
-        return Rows(data.X[at], data.labels[at], data.qid[at])
+            return Rows(data.X, data.labels, data.queries)
+        return Rows(data.X[at], data.labels[at], data.queries.take(at))
 
     def has_pairs(self, ids: Iterable) -> bool:
         """Whether any of these queries has two different labels."""
-        return bool(self.data.has_pairs[self.data.queries.codes[self.data.rows_of(ids)]].any())
+        return not self._ids_with_pairs.isdisjoint(ids)
 
-    def training_rows(self, name: str, ids: Iterable) -> tuple[Scaling, Rows]:
-        """A system's scaling, fitted to these queries and no others, and their rows after it."""
+    @cached_property
+    def _ids_with_pairs(self) -> set[str]:
+        return set(self.data.queries.ids[self.data.has_pairs])
+
+    def training_rows(self, name: str, at: np.ndarray) -> tuple[Scaling, Rows]:
+        """A system's scaling, fitted to these rows and no others, and the rows after it."""
         system = self.systems[name]
-        rows = self.rows(ids)
+        rows = self.rows(at)
         scaling = Scaling.fit(system.scaling, rows.X, system.ranker.handles_missing)
-        return scaling, rows._replace(X=scaling.apply(rows.X, Queries(rows.qid)))
+        return scaling, Rows(scaling.apply(rows.X, rows.queries), rows.y, rows.queries)
 
     def fit(self, name: str, ids: Iterable, settings: Settings) -> Model:
         """A model that has seen the labels of these queries and no others."""
-        scaling, training = self.training_rows(name, ids)
+        scaling, training = self.training_rows(name, self.data.rows_of(ids))
         ranker = self.systems[name].ranker.with_settings(settings)
-        ranker.fit(training.X, training.y, qid=training.qid)
+        ranker.fit_rows(training)
         return self.model(name, ranker, scaling, settings)
 
     def candidates(
-        self, name: str, fold: Fold, objective: Objective, grid: Sequence[Settings] | None = None
+        self, name: str, split: Split, objective: Objective, grid: Sequence[Settings] | None = None
     ) -> tuple[Scaling, list[Candidate]]:
-        """Fit each setting on the fold's training queries, and score it on its validation queries.
+        """Fit each setting on the training queries, and score it on the validation queries.
 
         Unless a grid is given, it is the system's own. If the objective cannot tell rankings of the validation
         queries apart, nothing is tuned.
         """
         system = self.systems[name]
-        scaling, training = self.training_rows(name, fold.train)
-        rows = self.data.rows_of(fold.validation)
-        X = scaling.apply(self.data.X[rows], Queries(self.data.queries.codes[rows])) if len(rows) else None
-        evaluator = objective.evaluator(self.data.judgments_of(fold.validation), training.y)
+        scaling, training = self.training_rows(name, split.train)
+        rows = split.validation
+        X = scaling.apply(self.data.X[rows], self.data.queries.take(rows)) if len(rows) else None
+        evaluator = objective.evaluator(split.judgments, training.y)
 
         def validate(ranker: Ranker) -> float:
             return evaluator.mean([] if X is None else ranker.predict(X))
@@ -140,4 +155,4 @@ class Experiment:
     def predict(self, model: Model, rows: np.ndarray) -> np.ndarray:
         if not len(rows):
             return np.empty(0)
-        return model.predict_matrix(self.data.X[rows], Queries(self.data.queries.codes[rows]))
+        return model.predict_matrix(self.data.X[rows], self.data.queries.take(rows))

@@ -11,7 +11,7 @@ import pandas as pd
 from ltrlib.core.labels import Relevance
 from ltrlib.data.folds import Fold
 from ltrlib.data.ranking_data import RankingData
-from ltrlib.experiments.experiment import Experiment
+from ltrlib.experiments.experiment import Experiment, Split
 from ltrlib.experiments.leaks import check_metrics_can_change
 from ltrlib.experiments.parallel import Workers, run_jobs
 from ltrlib.experiments.tuning import Grid, Objective, first_best, settings_to_try
@@ -59,18 +59,19 @@ def train(
     data = experiment.data
     folds = data.fold_ids(seed=seed) if data.y is not None and _can_be_split(data) else ()
     ids = _training_queries(data, folds, experiment.systems[name].ranker.needs_labels)
-    labels = experiment.rows(ids).y if data.retrieval is None or data.y is None else data.all_labels
+    rows = data.rows_of(ids)
+    labels = experiment.rows(rows).y if data.retrieval is None or data.y is None else data.all_labels
     relevance = Relevance.of(labels, relevant, gain)
     parse_metric(metric)
 
     chosen = experiment.systems[name].grid[0]
     if tune and (usable := _usable_folds(experiment, folds)):
         system = experiment.systems[name]
-        settings = settings_to_try(system.ranker, system.grid, experiment.rows(ids))
+        settings = settings_to_try(system.ranker, system.grid, experiment.rows(rows))
         if len(settings) > 1:
             evaluator = Evaluator.of(data.judgments_of(ids), [metric], "default", relevance)
             check_metrics_can_change(evaluator, data.name)
-            jobs = [(name, fold, Objective(metric, relevant, gain), settings) for fold in usable]
+            jobs = [(name, experiment.split(fold), Objective(metric, relevant, gain), settings) for fold in usable]
             chosen = _best_on_average(settings, run_jobs(_validate, experiment, jobs, workers, data.X.size)) or chosen
         else:
             [chosen] = settings
@@ -102,7 +103,7 @@ def _usable_folds(experiment: Experiment, folds: Sequence[Fold]) -> list[Fold]:
     return usable[: -(-ENOUGH_QUERIES // len(usable[0].validation))] if usable else []
 
 
-def _validate(experiment: Experiment, job: tuple[str, Fold, Objective, list[Settings]]) -> dict[int, float]:
+def _validate(experiment: Experiment, job: tuple[str, Split, Objective, list[Settings]]) -> dict[int, float]:
     """The validation metric of each setting that was tried, by its place in the grid."""
     grid = job[-1]
     _, candidates = experiment.candidates(*job)

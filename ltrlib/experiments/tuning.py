@@ -9,7 +9,6 @@ from ltrlib.core.labels import Relevance, as_grades
 from ltrlib.data.retrieval import Judgments
 from ltrlib.metrics.evaluator import Evaluator, Metric
 from ltrlib.rankers.base import Ranker, Rows, Settings
-from ltrlib.rankers.lists import Lists
 
 # As in scikit-learn: each parameter's values, or a list of such mappings.
 Grid = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
@@ -39,7 +38,7 @@ class Objective(NamedTuple):
 
 def settings_to_try(ranker: Ranker, users_grid: Sequence[Settings], training: Rows) -> list[Settings]:
     """Each of the user's settings, with each of the ranker's own for the parameters that are still unset."""
-    lists = Lists.of(*training, allow_missing=True)
+    lists = training.lists
     if not lists.has_pairs.any():
         return list(users_grid)
     return [own | given for given in users_grid for own in ranker.with_settings(given).tuning_grid(lists)]

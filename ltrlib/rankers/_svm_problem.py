@@ -9,12 +9,15 @@ from ltrlib.core.pairs import Pairs
 from ltrlib.losses import hinge
 from ltrlib.rankers.lists import CENTRED, LESS_FIRST_ROW, Chunk, Lists
 
+FEW_FEATURES = 16
+
 
 class Domain:
     """Queries and their pairs. With `copies` of (1, 0, 1), a row x stands for (x, 0, x), as TransRank needs."""
 
     def __init__(self, lists: Lists, pairs: Pairs, copies: ArrayLike = (1,)) -> None:
-        self.lists = lists
+        # Every step passes over the rows. Short ones are cheap to copy into order, and slow to fetch out of it.
+        self.lists = lists.with_matrix(lists.X[lists.rows]) if lists.n_features <= FEW_FEATURES else lists
         self.pairs = pairs
         self.copies = np.asarray(copies, dtype=np.float64)
         self.n_weights = len(self.copies) * lists.n_features

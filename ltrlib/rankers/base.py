@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -12,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 
 from ltrlib.core.compute import single_threaded_blas
 from ltrlib.core.matrix import as_matrix
+from ltrlib.core.queries import Queries
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.metrics.evaluation import mean_metric
 from ltrlib.models.scorers import Linear, Scorer
@@ -26,12 +29,17 @@ class NothingToLearn(ValueError):
     """No query has two different labels."""
 
 
-class Rows(NamedTuple):
-    """The arguments of `fit`."""
+@dataclass
+class Rows:
+    """Training rows that several fits share."""
 
     X: np.ndarray
     y: np.ndarray
-    qid: np.ndarray
+    queries: Queries
+
+    @cached_property
+    def lists(self) -> Lists:
+        return Lists.of(self.X, self.y, self.queries, allow_missing=True)
 
 
 class Candidate(NamedTuple):
@@ -83,7 +91,9 @@ class Ranker(BaseEstimator):
         self.__dict__.pop("feature_names_in_", None)
         if isinstance(X, pd.DataFrame):
             self.feature_names_in_ = X.columns.to_numpy()
-        lists = Lists.of(X, y, qid, getattr(self, "feature_names_in_", ()), self.handles_missing)
+        return self._fit_checked(Lists.of(X, y, qid, getattr(self, "feature_names_in_", ()), self.handles_missing))
+
+    def _fit_checked(self, lists: Lists) -> Self:
         if self.needs_labels and not lists.has_pairs.any():
             raise NothingToLearn("all labels are equal within every query, so there is no order to learn")
         with single_threaded_blas():
@@ -160,11 +170,19 @@ class Ranker(BaseEstimator):
         """An unfitted copy with these parameters changed."""
         return clone(self).set_params(**settings)
 
+    def fit_rows(self, training: Rows) -> None:
+        """`fit`, with rows that are put in order only once for all settings. A subclass's own `fit` is obeyed."""
+        if type(self).fit is Ranker.fit:
+            every_query = np.arange(len(training.queries))
+            self._fit_checked(training.lists.take(every_query))  # A copy, in case a subclass changes its labels.
+        else:
+            self.fit(training.X, training.y, qid=training.queries.ids[training.queries.codes])
+
     def try_settings(self, grid: Sequence[Settings], training: Rows, validate: Validate) -> Iterator[Candidate]:
         """Fit and validate a copy for each setting."""
         for settings in grid:
             ranker = self.with_settings(settings)
-            ranker.fit(training.X, training.y, qid=training.qid)
+            ranker.fit_rows(training)
             yield Candidate(ranker, settings, validate(ranker))
 
     def unwrapped(self) -> Any:

@@ -6,7 +6,6 @@ import numpy as np
 
 from ltrlib.core import checks
 from ltrlib.core.compute import progress
-from ltrlib.core.queries import Queries
 from ltrlib.losses.base import Loss, LossFunction, as_loss
 from ltrlib.losses.lambdarank import LambdaRank
 from ltrlib.losses.query_level import Cosine
@@ -101,7 +100,7 @@ class BoostedTrees(IterativeRanker):
 
     def _fit_longest(self, training: Rows, validate: Validate) -> None:
         values = []
-        min_gain = MIN_GAIN / np.sqrt(len(Queries(training.qid)))
+        min_gain = MIN_GAIN / np.sqrt(len(training.queries))
 
         def has_stalled() -> bool:
             values.append(validate(self))

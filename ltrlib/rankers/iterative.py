@@ -65,7 +65,7 @@ class IterativeRanker(Ranker):
 
     def _fit_longest(self, training: Rows, validate: Validate) -> None:
         """Fit for the most rounds that tuning will try. A subclass may stop early, and lower its rounds to match."""
-        self.fit(training.X, training.y, qid=training.qid)
+        self.fit_rows(training)
 
     def _rounds(self) -> int:
         asked = getattr(self, self.rounds_parameter)

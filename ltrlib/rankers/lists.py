@@ -68,11 +68,11 @@ class Lists:
 
     @classmethod
     def of(
-        cls, X: ArrayLike, y: ArrayLike, qid: ArrayLike, names: Iterable = (), allow_missing: bool = False
+        cls, X: ArrayLike, y: ArrayLike, qid: ArrayLike | Queries, names: Iterable = (), allow_missing: bool = False
     ) -> "Lists":
         X = frozen(as_matrix(X))
         y = checks.labels(y)
-        queries = Queries(qid)
+        queries = qid if isinstance(qid, Queries) else Queries(qid)
         checks.same_length(X=X, y=y, qid=queries.codes)
         require_finite(X, allow_missing)
         hashes = fingerprints(X)

@@ -156,3 +156,17 @@ def test_a_pipeline_is_tuned_in_any_number_of_processes(small):
     systems = {"": make_pipeline(StandardScaler(), ltrlib.RankSVM())}
     one, two = (ltrlib.compare(systems, small, workers=workers) for workers in (1, 2))
     assert "ranksvm__C" in one.chosen and (one.scores[""] == two.scores[""]).all()
+
+
+def test_each_setting_gets_the_rows_as_they_were(small):
+    seen = []
+
+    class Meddler(ltrlib.Pointwise):
+        def _fit(self, lists):
+            seen.append(lists.grades.sum())
+            super()._fit(lists)
+            lists.grades[:] += 1
+
+    ltrlib.compare({"": Meddler()}, small, n_folds=3, workers=1)
+    assert len(seen) > 3
+    assert len(set(seen)) <= 3
