@@ -167,3 +167,13 @@ def test_the_real_encoder(cases, tmp_path):
     assert json.loads(model.read_text(encoding="utf-8"))["model"]["schema"]["text"]["encoder"] == name
     again = ltrlib.search(cases / "beir_lost", ["desk lamp"], model=model)
     assert again.scores == approx(result.scores[result.data.qid == "q2"], abs=1e-4)
+
+
+def test_as_published_counts_what_was_not_retrieved(collection):
+    data = ltrlib.load(collection, features="modern", depth=5)
+    bm25 = {"BM25": ltrlib.SingleFeature("bm25", higher_is_better=True)}
+    report = ltrlib.compare(bm25, data, workers=1)
+    # Minus the row number breaks ties in file order, as LETOR's tool does.
+    expected = trec_eval(collection, data, -np.lexsort((np.arange(len(data)), -report.scores["BM25"])).argsort())
+    by_fold = [np.mean([expected[qid][0] for qid in fold.test]) for fold in report.folds]
+    assert report.as_published("map").loc["BM25", "map"] == approx(np.mean(by_fold))
