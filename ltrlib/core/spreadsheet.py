@@ -1,4 +1,4 @@
-"""CSV files of results, in which text stays text."""
+"""What spreadsheets do to text, and CSV files of results in which text stays text."""
 
 import re
 from typing import Any
@@ -9,6 +9,12 @@ from ltrlib.core.files import PathLike
 
 # A spreadsheet would run text that starts like this, unless an apostrophe comes first.
 FORMULA = r"(?='*[=+\-@\t\r])"
+# What a spreadsheet leaves where a formula failed. It looks like a comment, but stands for a value that is lost.
+FAILED_FORMULAS = ("#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
+
+
+def is_comment(line: str) -> bool:
+    return line.startswith("#") and not line.startswith(FAILED_FORMULAS)
 
 
 def _replace(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from ltrlib.core.files import FormatError
 from ltrlib.core.matrix import is_missing_mark
+from ltrlib.core.spreadsheet import FAILED_FORMULAS
 
 MISSING = ["", "null", "na", "n/a", "#n/a", "nan", "none"]
 # Numbers such as 1,234 and 1.234, in which the mark could be either a decimal or a thousands separator.
@@ -95,7 +96,7 @@ class Cells:
         if pd.api.types.is_float_dtype(values):
             self.refuse(column, (values.abs() >= 2**53).to_numpy(), "an exact id. Store ids as text or integers")
         codes, distinct, _ = self.coded(column)
-        self.refuse(column, np.asarray(distinct == "", bool)[codes], "an id")
+        self.refuse(column, np.asarray(distinct.isin(["", *FAILED_FORMULAS]), bool)[codes], "an id")
         self.refuse(column, np.asarray(distinct.str.contains("[\r\n]"), bool)[codes], "an id. Is a quote left open?")
         return without_point_zero(distinct.to_numpy(object))[codes]
 

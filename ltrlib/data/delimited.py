@@ -15,6 +15,7 @@ import pyarrow.csv
 
 from ltrlib.core import limits
 from ltrlib.core.files import FormatError
+from ltrlib.core.spreadsheet import is_comment
 from ltrlib.data.cells import MEANT_AS_NUMBER, Cells, usual_mark
 from ltrlib.data.roles import Hints
 
@@ -170,7 +171,7 @@ class _Body:
         return FormatError(f"{self.file}: {error}")
 
     def _is_filler(self, line: str) -> bool:
-        return not line.strip(self.separator + " \t\x1a") or line.startswith("#")
+        return not line.strip(self.separator + " \t\x1a") or is_comment(line)
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Each row with its line. Only an error needs line numbers, so they are counted only then."""

@@ -17,12 +17,14 @@ from ltrlib.core import limits
 from ltrlib.core.compute import THREADED_CELLS, in_threads, progress, thread_count
 from ltrlib.core.files import FormatError, PathLike, decode, read_blocks, read_text, replacing
 from ltrlib.core.matrix import is_missing_mark, row_blocks
+from ltrlib.core.spreadsheet import FAILED_FORMULAS
 from ltrlib.data import comments
 from ltrlib.data import letor_scanner as scanner
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.trec import require_one_word
 from ltrlib.data.unjudged import UNJUDGED_ADVICE, judged_rows
 
+LOST_LABEL = re.compile(rf"({'|'.join(map(re.escape, FAILED_FORMULAS))})[ \t]+(?i:qid:|\d+:)".encode())
 CAUSES = {
     scanner.BAD_NAME: "expected a feature as id:value, not {token!r}",
     scanner.ID_TOO_LARGE: "the feature id in {token!r} is above the limit of {limit:,}",
@@ -175,6 +177,9 @@ def _parse(raw: bytes, path: Path, dtype: np.dtype) -> _Block:
         token = decode(raw[at : at + 40].split()[0])
         raise _Fault(line, CAUSES[status].format(token=token, limit=limits.MAX_FEATURE_ID))
 
+    if n_rows < most_rows:
+        _refuse_lost_labels(raw)
+
     largest = float(np.finfo(dtype).max)
     for row, column, start, stop in hard[:n_hard].tolist():
         value = _hard_value(raw[start:stop], column, largest, lines[row, scanner.LINE])
@@ -187,6 +192,13 @@ def _parse(raw: bytes, path: Path, dtype: np.dtype) -> _Block:
     X = X[:n_rows, : top_id + 1].astype(dtype, copy=False)
     uses_id_0 = last_row_of[0] >= 0
     return _Block(X, y[:n_rows], lines, _query_ids(raw, lines), comment_text[:n_comment].tobytes(), line, uses_id_0)
+
+
+def _refuse_lost_labels(raw: bytes) -> None:
+    """A row whose label is a spreadsheet's error looks like a comment."""
+    if lost := LOST_LABEL.search(raw):
+        line = len(re.findall(rb"\r\n?|\n", raw[: lost.start()]))
+        raise _Fault(line, f"the label must be a finite number, not {lost[1].decode()!r}")
 
 
 def _hard_value(word: bytes, column: int, largest: float, line: int) -> float:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from ltrlib.core import checks
 from ltrlib.core.files import FormatError, PathLike, read_text, write_text
 from ltrlib.core.queries import sort_within
+from ltrlib.core.spreadsheet import FAILED_FORMULAS, is_comment
 from ltrlib.data.cells import Cells, without_point_zero
 from ltrlib.data.delimited import find_header, parse_delimited
 from ltrlib.data.ranking_data import RankingData
@@ -131,6 +132,8 @@ def _from_lines(text: str, file: object, layouts: dict[int, str]) -> _Rows:
     columns = {"qid": without_point_zero(qids), "doc_id": without_point_zero(docs), value: values}
     table = pd.DataFrame(columns, np.array(numbers))
     rows = _Rows(table, lambda number: f"{file}, line {number}")
+    for column in ("qid", "doc_id"):
+        rows.refuse(table[column].isin(FAILED_FORMULAS), f"{{{column}!r}} is a spreadsheet's error, not an id")
     rows.refuse(table[value].isna(), f"the {value} must be a number, not NaN")
     return rows
 
@@ -139,7 +142,7 @@ def _words_by_line(text: str) -> Iterator[tuple[int, list[str]]]:
     """Without empty lines, comments, and BEIR's header where spaces separate its names."""
     for number, line in enumerate(text.removesuffix("\x1a").splitlines(), 1):
         words = line.split()
-        if words and not words[0].startswith("#") and words[0] != "query-id":
+        if words and not is_comment(words[0]) and words[0] != "query-id":
             yield number, words
 
 

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -248,3 +249,17 @@ def test_ltrlib_works_where_it_can_write_no_compile_cache(tmp_path):
     code = "import ltrlib; print(ltrlib.__file__, ltrlib.evaluate([0, 1], [2, 1], [1, 1], 'map').iloc[0, 0])"
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=os.environ | homes, capture_output=True)
     assert done.stdout.decode().strip() == f"{package / '__init__.py'} 0.5", done.stderr
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#N/A", "#NAME?"])
+def test_a_failed_formula_is_neither_a_comment_nor_an_id(write, error):
+    qrels = write("qrels", "1 0 a 1\n")
+    run = write("run", "1 Q0 a 1 2.5 x\n")
+    for read in (
+        lambda: ltrlib.evaluate_run(qrels, write("bad", f"# A comment\n1 Q0 a 1 2.5 x\n{error} Q0 b 2 1.5 x\n")),
+        lambda: ltrlib.evaluate_run(write("bad", f"# A comment\n1 0 a 1\n1 0 {error} 1\n"), run),
+        lambda: ltrlib.load(write("a.txt", f"# A comment\n1 qid:1 1:2\n{error} qid:1 1:3\n")),
+        lambda: ltrlib.load(write("a.csv", f"qid,label,x\n1,1,2\n{error},0,3\n")),
+    ):
+        with pytest.raises(ValueError, match=f"line 3: .*{re.escape(error)}"):
+            read()
