@@ -161,7 +161,7 @@ def test_a_pipeline_is_tuned_in_any_number_of_processes(small):
 def test_each_setting_gets_the_rows_as_they_were(small):
     seen = []
 
-    class Meddler(ltrlib.Pointwise):
+    class Meddler(ltrlib.RankSVM):
         def _fit(self, lists):
             seen.append(lists.grades.sum())
             super()._fit(lists)
