@@ -13,10 +13,6 @@ FORMULA = r"(?='*[=+\-@\t\r])"
 FAILED_FORMULAS = ("#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
 
 
-def is_comment(line: str) -> bool:
-    return line.startswith("#") and not line.startswith(FAILED_FORMULAS)
-
-
 def _replace(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:
     def change(cell: Any) -> Any:
         return re.sub(pattern, replacement, cell) if isinstance(cell, str) else cell

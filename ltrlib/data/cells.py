@@ -98,7 +98,7 @@ class Cells:
         codes, distinct, _ = self.coded(column)
         self.refuse(column, np.asarray(distinct.isin(["", *FAILED_FORMULAS]), bool)[codes], "an id")
         self.refuse(column, np.asarray(distinct.str.contains("[\r\n]"), bool)[codes], "an id. Is a quote left open?")
-        return without_point_zero(distinct.to_numpy(object))[codes]
+        return without_point_zero(distinct).to_numpy(object)[codes]
 
     def warn_of_spellings(self, column: str) -> None:
         """Values are matched exactly, so a slip in typing one makes another query or category."""
@@ -171,7 +171,7 @@ class Cells:
             else:
                 try:
                     text = values if isinstance(values.dtype, pd.StringDtype) else values.astype("string[pyarrow]")
-                    self._plain[column] = _as_floats(text)
+                    self._plain[column] = as_floats(text)
                 except pa.ArrowInvalid:
                     self._plain[column] = None
         return self._plain[column]
@@ -185,7 +185,7 @@ class Cells:
         is_missing = text.isin(MISSING).to_numpy(bool)
         self.refuse(column, ~(is_missing | text.str.fullmatch(pattern).to_numpy(bool)), f"a number{advice}")
         plain = text.str.replace(thousands, "", regex=True).str.replace(",", ".").str.replace("%", "e-2")
-        return _as_floats(plain.mask(is_missing, ""))
+        return as_floats(plain.mask(is_missing, ""))
 
 
 def as_text(values: pd.Series) -> pd.Series:
@@ -197,12 +197,12 @@ def as_text(values: pd.Series) -> pd.Series:
 
 def without_point_zero(ids: Any) -> Any:
     """Ids that are all such as "7.0" are whole numbers, which some program held as floats before it wrote them."""
-    if all(re.fullmatch(r"\d+\.0", text) for text in ids):
-        return np.array([text.removesuffix(".0") for text in ids], dtype=object)
+    if ids.str.endswith(".0").all() and ids.str.fullmatch(r"\d+\.0").all():
+        return ids.str.removesuffix(".0")
     return ids
 
 
-def _as_floats(text: pd.Series) -> np.ndarray:
+def as_floats(text: pd.Series) -> np.ndarray:
     cells = pa.array(text.mask(text == "").array)
     cells[:FIRST_ROWS].cast(pa.float64())  # Arrow goes on after a failure, and slowly. Words fail here, at once.
     return np.asarray(cells.cast(pa.float64()))

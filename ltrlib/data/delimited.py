@@ -15,7 +15,7 @@ import pyarrow.csv
 
 from ltrlib.core import limits
 from ltrlib.core.files import FormatError
-from ltrlib.core.spreadsheet import is_comment
+from ltrlib.core.spreadsheet import FAILED_FORMULAS
 from ltrlib.data.cells import MEANT_AS_NUMBER, Cells, usual_mark
 from ltrlib.data.roles import Hints
 
@@ -171,7 +171,8 @@ class _Body:
         return FormatError(f"{self.file}: {error}")
 
     def _is_filler(self, line: str) -> bool:
-        return not line.strip(self.separator + " \t\x1a") or is_comment(line)
+        is_comment = line.startswith("#") and not line.startswith(FAILED_FORMULAS)
+        return is_comment or not line.strip(self.separator + " \t\x1a")
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Each row with its line. Only an error needs line numbers, so they are counted only then."""

@@ -1,19 +1,20 @@
 """TREC qrels and run files."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from ltrlib.core import checks
 from ltrlib.core.files import FormatError, PathLike, read_text, write_text
-from ltrlib.core.queries import sort_within
-from ltrlib.core.spreadsheet import FAILED_FORMULAS, is_comment
-from ltrlib.data.cells import Cells, without_point_zero
+from ltrlib.core.queries import offsets, sort_within
+from ltrlib.core.spreadsheet import FAILED_FORMULAS
+from ltrlib.data.cells import Cells, as_floats, without_point_zero
 from ltrlib.data.delimited import find_header, parse_delimited
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.roles import Hints, id_columns, named, query_ids, with_usual_name
@@ -23,6 +24,7 @@ from ltrlib.data.schema import DOCUMENT, LABEL
 QRELS_LAYOUTS = {4: "qid iteration doc_id label", 3: "qid doc_id label"}
 RUN_LAYOUTS = {6: "qid Q0 doc_id rank score tag", 5: "qid Q0 doc_id rank score", 3: "qid doc_id rank"}
 NO_HINTS = Hints()
+NUMBER = r"(?i)[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)"
 
 
 def read_qrels(path: PathLike, hints: Hints = NO_HINTS) -> pd.DataFrame:
@@ -39,8 +41,10 @@ def parse_qrels(text: str, file: object, hints: Hints = NO_HINTS) -> pd.DataFram
     else:
         rows = _from_lines(text, file, QRELS_LAYOUTS)
     rows.refuse(np.isinf(rows.table["label"]), "the label must be finite")
-    rows.table = rows.table.dropna().drop_duplicates()  # A judgment that is merely repeated does no harm.
-    rows.refuse_repeats("doc_id", "document {doc_id!r} appears twice for query {qid!r}")
+    rows.table = rows.table.dropna(subset="label")
+    if rows.table.duplicated(["qid", "doc_id"]).any():
+        rows.table = rows.table.drop_duplicates()  # A judgment that is merely repeated does no harm.
+        rows.refuse_repeats("doc_id", "document {doc_id!r} appears twice for query {qid!r}")
     return rows.table
 
 
@@ -105,50 +109,69 @@ def _from_table(
 
 def _from_lines(text: str, file: object, layouts: dict[int, str]) -> _Rows:
     """The first line's number of words chooses the layout."""
-    lines = _words_by_line(text)
-    first = next(lines, None)
-    if first is None:
+    lines = _Words(text)
+    if not len(lines.numbers):
         raise FormatError(f"{file}: the file has no rows")
-    layout = layouts.get(len(first[1]), layouts[max(layouts)])
+    layout = layouts.get(lines.counts[0], layouts[max(layouts)])
     names = layout.split()
     value = next(name for name in ("label", "score", "rank") if name in names)
-    at_doc = names.index("doc_id")
-    at_value = names.index(value)
 
-    numbers = []
-    qids = []
-    docs = []
-    values = []
-    for number, words in chain([first], lines):
-        if len(words) != len(names) and not (names[-1] == "tag" and _has_long_tag(words)):
-            raise FormatError.at(file, number, f"expected {len(names)} words ({layout}), not {' '.join(words)[:60]!r}")
-        try:
-            values.append(float(words[at_value]))
-        except ValueError:
-            raise FormatError.at(file, number, f"the {value} must be a number, not {words[at_value]!r}") from None
-        numbers.append(number)
-        qids.append(words[0])
-        docs.append(words[at_doc])
-    columns = {"qid": without_point_zero(qids), "doc_id": without_point_zero(docs), value: values}
-    table = pd.DataFrame(columns, np.array(numbers))
-    rows = _Rows(table, lambda number: f"{file}, line {number}")
+    is_wrong = lines.counts != len(names)
+    if names[-1] == "tag" and is_wrong.any():
+        is_wrong &= ~lines.has_long_tag()
+    if is_wrong.any():
+        at = int(is_wrong.argmax())
+        cause = f"expected {len(names)} words ({layout}), not {lines.text(at)[:60]!r}"
+        raise FormatError.at(file, lines.numbers[at], cause)
+    table = pd.DataFrame({name: lines.column(names.index(name)) for name in ("qid", "doc_id", value)})
+    rows = _Rows(table, lambda row: f"{file}, line {lines.numbers[row]}")
     for column in ("qid", "doc_id"):
         rows.refuse(table[column].isin(FAILED_FORMULAS), f"{{{column}!r}} is a spreadsheet's error, not an id")
+        table[column] = without_point_zero(table[column])
+    try:
+        table[value] = as_floats(table[value])
+    except pa.ArrowInvalid:
+        rows.refuse(~table[value].str.fullmatch(NUMBER), f"the {value} must be a number, not {{{value}!r}}")
+        raise
     rows.refuse(table[value].isna(), f"the {value} must be a number, not NaN")
     return rows
 
 
-def _words_by_line(text: str) -> Iterator[tuple[int, list[str]]]:
-    """Without empty lines, comments, and BEIR's header where spaces separate its names."""
-    for number, line in enumerate(text.removesuffix("\x1a").splitlines(), 1):
-        words = line.split()
-        if words and not is_comment(words[0]) and words[0] != "query-id":
-            yield number, words
+class _Words:
+    """The words of each line, less empty lines, comments, and BEIR's header where spaces separate its names.
 
+    Line `numbers[i]` has the `counts[i]` words from `starts[i]` on.
+    """
 
-def _has_long_tag(words: list[str]) -> bool:
-    """Extra words could also be an id with a space in it, or two lines that ran together."""
-    return len(words) > 6 and words[3].isdigit() and "Q0" not in words[5:]
+    def __init__(self, text: str) -> None:
+        text = text.removesuffix("\x1a")
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        lines = pc.utf8_trim_whitespace(pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten())
+        split = pc.ascii_split_whitespace(lines) if text.isascii() else pc.utf8_split_whitespace(lines)
+        self.words = pd.array(split.values, "string[pyarrow]")
+        bounds = split.offsets.to_numpy()
+        first = pd.Series(self.words[bounds[:-1]])
+        is_comment = first.str.startswith("#") & ~first.isin(FAILED_FORMULAS)
+        kept = np.flatnonzero(~(is_comment | first.isin(["", "query-id"])).to_numpy(bool))
+        self.numbers = kept + 1
+        self.starts = bounds[kept]
+        self.counts = np.diff(bounds)[kept]
+
+    def column(self, place: int) -> pd.Series:
+        return pd.Series(self.words[self.starts + place])
+
+    def text(self, at: int) -> str:
+        return " ".join(self.words[self.starts[at] : self.starts[at] + self.counts[at]])
+
+    def has_long_tag(self) -> np.ndarray:
+        """Extra words in a run could also be an id with a space in it, or two lines that ran together."""
+        is_long = self.counts > 6
+        starts = self.starts[is_long]
+        n_q0_before = offsets((self.words == "Q0").to_numpy(bool))
+        has_second_q0 = n_q0_before[starts + self.counts[is_long]] > n_q0_before[starts + 5]
+        is_long[is_long] = pd.Series(self.words[starts + 3]).str.isdigit().to_numpy(bool) & ~has_second_q0
+        return is_long
 
 
 def require_one_word(what: str, ids: Iterable[str]) -> None:

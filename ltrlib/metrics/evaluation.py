@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import sklearn
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from ltrlib.core.files import PathLike
@@ -83,22 +84,37 @@ def evaluate_run(
     query, doc, label, decimal
         As in `load`, for qrels that are a table.
     """
-    queries = [query] if isinstance(query, str) else query
-    judged = read_qrels(qrels, Hints(queries, [doc] if doc else (), [label] if label else (), decimal=decimal))
+    columns = [query] if isinstance(query, str) else query
+    judged = read_qrels(qrels, Hints(columns, [doc] if doc else (), [label] if label else (), decimal=decimal))
     ranked = read_run(run)
-    ranked = ranked[ranked["qid"].isin(judged["qid"].unique())]
+    queries, ids = pd.factorize(judged["qid"], sort=True)
+    judged = judged.assign(qid=queries)
+    ranked = ranked.assign(qid=_places_in(ids, ranked["qid"]))
+    ranked = ranked[ranked["qid"] >= 0]
     if ranked.empty:
         raise ValueError(f"{run} and {qrels} have no query id in common")
-    if set(judged["doc_id"].to_numpy()).isdisjoint(ranked["doc_id"].to_numpy()):
+
+    documents, judged_documents = pd.factorize(judged["doc_id"])
+    ranked_documents = _places_in(judged_documents, ranked["doc_id"])
+    if (ranked_documents < 0).all():
         warnings.warn(
             f"no document that {run} ranks is judged in {qrels}, so every score is 0. The run has ids such as "
             f"{ranked['doc_id'].iloc[0]!r}, and the qrels such as {judged['doc_id'].iloc[0]!r}",
             stacklevel=2,
         )
-    rows = ranked.reset_index().merge(judged, how="outer", on=["qid", "doc_id"]).sort_values(["qid", "index"])
-    y = rows["label"].fillna(0).clip(lower=0)
-    evaluator = Evaluator(y, rows["qid"], metrics, convention, rows["doc_id"], relevant, gain)
-    return _table(evaluator, evaluator(rows["score"].fillna(0), rows["score"].notna().to_numpy()))
+    # A query and a document make one whole number, which is much faster to look up than two texts.
+    judgment = pd.Index(documents * len(ids) + queries).get_indexer(ranked_documents * len(ids) + ranked["qid"])
+    labels = judged["label"].to_numpy().clip(min=0)
+    is_missed = ~np.isin(np.arange(len(judged)), judgment, kind="table")
+    y = np.append(np.where(judgment >= 0, labels[judgment], 0), labels[is_missed])
+    rows = pd.concat([ranked, judged[is_missed]])
+    evaluator = Evaluator(y, rows["qid"], metrics, convention, rows["doc_id"], relevant, gain, is_missed.sum())
+    return _table(evaluator, evaluator(ranked["score"])).sort_index().set_axis(pd.Index(ids.tolist(), name="qid"))
+
+
+def _places_in(distinct: pd.Index, ids: pd.Series) -> np.ndarray:
+    """As `distinct.get_indexer(ids)`, but with no Python string for each id."""
+    return pc.index_in(pa.array(ids), pa.array(distinct)).fill_null(-1).to_numpy().astype(np.int64)
 
 
 def _table(evaluator: Evaluator, values: np.ndarray) -> pd.DataFrame:
@@ -130,8 +146,9 @@ def scorer(metric: Metric = "ndcg@10", *, relevant: float | None = None, gain: s
 
     `relevant` and `gain` are as in `evaluate`.
     """
+    from sklearn import config_context  # It is slow to import, and evaluating does not need it.
     from sklearn.metrics import make_scorer
 
     parse_metric(metric)
-    with sklearn.config_context(enable_metadata_routing=True):
+    with config_context(enable_metadata_routing=True):
         return make_scorer(mean_metric, metric=metric, relevant=relevant, gain=gain).set_score_request(qid=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from ltrlib.core import checks
@@ -90,12 +91,9 @@ class Evaluator:
         self.relevance = relevance_under(convention, self.y, relevant, gain)
 
         # Ties go by document id under "trec", and by file order under "letor". Otherwise all their orders count.
-        self._tie_order = self.queries.order
-        self._averages_ties = convention != "letor"
-        if convention == "trec" and doc_id is not None:
-            places = np.unique(np.asarray(doc_id).astype(str), return_inverse=True)[1]
-            self._tie_order = sort_within(-1.0 * places, self._tie_order, self.queries.starts)
-            self._averages_ties = False
+        breaks_ties_by_id = convention == "trec" and doc_id is not None
+        self._doc_id = pd.array(doc_id, dtype="string[pyarrow]") if breaks_ties_by_id else None
+        self._averages_ties = convention != "letor" and not breaks_ties_by_id
 
         ranks = np.arange(1, self.queries.sizes.max() + 1)
         self._discounts = 1 / np.log2(np.maximum(ranks, 2) if convention == "letor" else ranks + 1)
@@ -125,6 +123,8 @@ class Evaluator:
             scores[~retrieved] = -np.inf
             lengths = np.bincount(self.queries.codes[retrieved], minlength=len(lengths))
         ranking = self._ranking(scores)
+        if self._doc_id is not None:
+            _order_ties_by_id(ranking, scores, self.queries.starts, self._doc_id)
         values = self._sums(ranking, scores, lengths) / self._divisors
         for column, (kind, cutoff) in enumerate(self.metrics):
             if callable(kind):
@@ -137,6 +137,7 @@ class Evaluator:
                 values[:, column] = expected_reciprocal_rank(stops, tie_keys, self.queries.starts, lengths, cutoff)
             elif kind in PAIR_METRICS:
                 heights = scores if self._averages_ties else np.argsort(ranking[::-1])
+                heights = np.where(np.isfinite(scores), heights, -np.inf)  # Rows that were not retrieved all tie.
                 values[:, column] = pair_metric(kind, self.y, heights, self.queries)
             elif kind == "ndcg" and self.convention == "letor" and cutoff != WHOLE_LIST:
                 values[lengths < cutoff, column] = 0
@@ -153,7 +154,7 @@ class Evaluator:
         return (np.abs(self(y) - self(-y)) > 1e-12).any(axis=0)
 
     def _ranking(self, scores: np.ndarray) -> np.ndarray:
-        return sort_within(-scores, self._tie_order, self.queries.starts)
+        return sort_within(-scores, self.queries.order, self.queries.starts)
 
     def _tie_keys(self, scores: np.ndarray) -> np.ndarray:
         return scores if self._averages_ties else np.arange(len(scores), dtype=np.float64)
@@ -172,3 +173,14 @@ class Evaluator:
         divisors[:, kinds == HITS] = self._cutoffs[kinds == HITS]
         divisors[:, kinds == PRECISIONS] = self.n_relevant[:, None]
         return np.where(divisors > 0, divisors, 1)
+
+
+def _order_ties_by_id(ranking: np.ndarray, scores: np.ndarray, starts: np.ndarray, doc_id: Any) -> None:
+    """As in trec_eval, the id that sorts last comes first. Sorting text is slow, so only tied rows are sorted."""
+    ranked = scores[ranking]
+    is_new_score = np.append(True, ranked[1:] != ranked[:-1]) | np.isinf(ranked)
+    is_new_score[starts[:-1]] = True
+    tie = is_new_score.cumsum()
+    at = np.flatnonzero(np.bincount(tie)[tie] > 1)
+    places = pd.factorize(doc_id[ranking[at]], sort=True)[0]
+    ranking[at] = ranking[at[np.lexsort((-places, tie[at]))]]

@@ -188,3 +188,10 @@ def test_the_ideal_comes_from_the_qrels(write, qrels, ndcg, ap):
 def test_a_bad_run_names_its_line(write, line):
     with pytest.raises(ltrlib.FormatError, match="run, line 2"):
         ltrlib.evaluate_run(write("qrels", "1 0 a 1"), write("run", f"1 Q0 a 1 2 t\n{line}"))
+
+
+@pytest.mark.parametrize("convention", ["trec", "letor", "default"])
+def test_documents_that_were_not_retrieved_tie_with_each_other(write, convention):
+    qrels = write("qrels", "1 0 a 2\n1 0 b 1\n1 0 c 0\n")
+    table = ltrlib.evaluate_run(qrels, write("run", "1 Q0 a 1 0.5 x\n"), "pair_accuracy", convention)
+    assert table.loc["1", "pair_accuracy"] == (1 + 1 + 0.5) / 3
