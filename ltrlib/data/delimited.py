@@ -26,7 +26,6 @@ START_BYTES = 2**20
 # This many rows show which columns hold numbers as programs write them.
 TRIAL_ROWS = 10
 GAPS = ["", "NA", "N/A", "NULL", "null", "None", "NaN", "nan"]
-PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d+)?|" + "|".join(GAPS))
 
 
 class Header(NamedTuple):
@@ -35,6 +34,13 @@ class Header(NamedTuple):
     title: str
     separator: str
     names: list[str]
+
+
+class _Plain(NamedTuple):
+    """Columns of numbers as programs write them, and their decimal mark."""
+
+    names: Sequence[str] = ()
+    decimal: str = "."
 
 
 def find_header(text: str, hints: Hints) -> Header | None:
@@ -80,9 +86,9 @@ def parse_delimited(utf8: bytes, file: object, hints: Hints) -> Cells:
         first_line = next(iter(start.strip().splitlines()), "")
         raise no_header(file, re.split(f"[{SEPARATORS} ]", first_line), hints)
     body = _Body(utf8, header, file)
-    numeric = body.plain_features(hints)
+    plain = body.plain_features(hints)
     try:
-        cells = _CellsWithNumbers(body, numeric) if numeric else body.as_text
+        cells = _CellsWithNumbers(body, plain) if plain.names else body.as_text
     except pa.ArrowInvalid:  # A cell further down is no plain number. As text, it can be read or named.
         cells = body.as_text
     if header.separator == "\t" and b'"' in utf8:
@@ -94,11 +100,12 @@ def parse_delimited(utf8: bytes, file: object, hints: Hints) -> Cells:
 
 
 class _CellsWithNumbers(Cells):
-    """Some columns were parsed as numbers with a decimal point, which takes half the time of going through text."""
+    """Some columns were parsed as numbers, which is much faster than going through text."""
 
-    def __init__(self, body: "_Body", numeric: Sequence[str]) -> None:
-        super().__init__(body.read(numeric), body.place, body.separator)
+    def __init__(self, body: "_Body", plain: _Plain) -> None:
+        super().__init__(body.read(plain), body.place, body.separator)
         self._body = body
+        self._decimal = plain.decimal
 
     def text(self, column: str) -> pd.Series:
         if pd.api.types.is_float_dtype(self.columns[column]):  # An error quotes the cell as it was written.
@@ -106,7 +113,7 @@ class _CellsWithNumbers(Cells):
         return super().text(column)
 
     def decimal_mark(self, columns: Sequence[str], otherwise: str | None = None) -> str:
-        return "."
+        return self._decimal
 
 
 class _Body:
@@ -122,27 +129,30 @@ class _Body:
         if len(self.utf8) * limits.ROW_BYTES > limits.MAX_MATRIX_BYTES * len(self.names):
             limits.check_matrix(self.file, self.utf8.count(b"\n"), len(self.names), itemsize=4)
 
-    def plain_features(self, hints: Hints) -> list[str]:
-        """The features that start with plain numbers, if the first rows show that the decimal mark is a point."""
+    def plain_features(self, hints: Hints) -> _Plain:
+        """The features that start with plain numbers, provided that the first rows show the decimal mark."""
         rows = [cells for _, cells in islice(self._records(), 1, TRIAL_ROWS + 1) if len(cells) == len(self.names)]
-        if not rows or hints.decimal == ",":
-            return []
+        if not rows:
+            return _Plain()
         starts = dict(zip(self.names, zip(*rows, strict=True), strict=True))
         features = hints.feature_columns([name for name in self.names if name.strip()])
-        numbers = {cell for name in features for cell in starts[name] if re.fullmatch(MEANT_AS_NUMBER, cell)}
-        if usual_mark(pd.Series(list(numbers), dtype="string[pyarrow]")) != ".":
-            return []
-        return [name for name in features if any(starts[name]) and all(map(PLAIN_NUMBER.fullmatch, starts[name]))]
+        cells = pd.Series([cell for name in features for cell in starts[name]], dtype="string[pyarrow]")
+        decimal = hints.decimal or usual_mark(cells[cells.str.fullmatch(MEANT_AS_NUMBER)])
+        if not decimal:
+            return _Plain()
+        is_plain = re.compile("|".join([rf"-?\d+([{decimal}]\d+)?([eE][+-]?\d+)?", *GAPS])).fullmatch
+        return _Plain([name for name in features if any(starts[name]) and all(map(is_plain, starts[name]))], decimal)
 
     @cached_property
     def as_text(self) -> Cells:
         try:
-            return Cells(self.read(numeric=()), self.place, self.separator)
+            return Cells(self.read(_Plain()), self.place, self.separator)
         except pa.ArrowInvalid as error:
             raise self._located(error) from None
 
-    def read(self, numeric: Sequence[str]) -> pd.DataFrame:
-        """The `numeric` columns as floats, and the others as text."""
+    def read(self, plain: _Plain) -> pd.DataFrame:
+        """The plain columns as floats, and the others as text."""
+        numeric = set(plain.names)
         types = {str(at): pa.float64() if name in numeric else pa.large_string() for at, name in enumerate(self.names)}
         has_quotes_below_header = self.utf8.find(b'"', self.utf8.find(b"\n") + 1) >= 0
         table = pyarrow.csv.read_csv(
@@ -153,7 +163,9 @@ class _Body:
                 newlines_in_values=has_quotes_below_header,
                 invalid_row_handler=lambda row: "skip" if self._is_filler(row.text) else "error",
             ),
-            pyarrow.csv.ConvertOptions(column_types=types, null_values=GAPS, check_utf8=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=types, null_values=GAPS, decimal_point=plain.decimal, check_utf8=False
+            ),
         )
         frame = table.to_pandas(types_mapper={pa.large_string(): pd.StringDtype("pyarrow")}.get)
         return frame.set_axis(self.names, axis=1)

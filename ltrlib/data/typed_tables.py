@@ -80,7 +80,8 @@ def read_json_lines(path: Path) -> Cells:
             row = json.loads(line)
             if not isinstance(row, dict):
                 raise FormatError.at(path, number, f"expected one JSON object on each line, not {line[:60]!r}")
-            rows[number] = dict(cell for key, value in row.items() for cell in _flattened(key, value))
+            is_flat = {dict, list}.isdisjoint(map(type, row.values()))
+            rows[number] = row if is_flat else dict(cell for item in row.items() for cell in _flattened(*item))
     limits.check_matrix(path, len(rows), len(set().union(*rows.values())), itemsize=8)
     lines = list(rows) or [1]
     table = _typed(pd.DataFrame(list(rows.values()), dtype=object))

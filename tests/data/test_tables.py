@@ -115,3 +115,14 @@ def test_numbers_are_read_to_the_last_bit(write):
     values = np.random.default_rng(0).normal(size=500) * 10.0 ** np.arange(-25, 25).repeat(10)
     rows = "".join(f"1,0,0.5,{value!r}\n" for value in values.tolist())
     assert ltrlib.load(write("a.csv", "qid,label,a,b\n" + rows)).X[:, 1].tolist() == values.tolist()
+
+
+@pytest.mark.parametrize(("cell", "value"), [("1,200", 1.2), ("1.200", 1200), ("1.200,5", 1200.5), ("NA", np.nan)])
+def test_a_late_cell_beside_decimal_commas(write, cell, value):
+    text = long_table("").replace(",", ";").replace(".", ",") + f"7;1;{cell}\n"
+    np.testing.assert_array_equal(ltrlib.load(write("a.csv", text)).X[:, 0], [*(np.arange(40) + 0.25), value])
+
+
+def test_a_late_decimal_point_beside_decimal_commas_is_refused(write):
+    with pytest.raises(ValueError, match=r"line 42: column 'score' holds '0\.5', not a number"):
+        ltrlib.load(write("a.csv", long_table("").replace(",", ";").replace(".", ",") + "7;1;0.5\n"))
