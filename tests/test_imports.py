@@ -28,6 +28,12 @@ def test_scoring_imports_nothing_that_only_fitting_needs():
     assert not modules & {"sklearn", "lightgbm", "matplotlib", "scipy.stats", "bs4", "joblib"}
 
 
+def test_evaluating_a_run_imports_no_learning_library(write):
+    files = [str(write("qrels", "1 0 a 1\n")), str(write("run", "1 Q0 a 1 0.5 x\n"))]
+    modules = modules_after(f"from ltrlib.cli import main; assert main(['evaluate', *{files}]) == 0")
+    assert not modules & {"sklearn", "scipy.linalg", "scipy.special"}
+
+
 def test_inner_modules_need_no_import_of_their_own():
     assert "ltrlib.rankers.base" in modules_after(
         "import ltrlib; ltrlib.core.limits.MAX_FEATURE_ID; ltrlib.rankers.base"

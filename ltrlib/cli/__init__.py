@@ -14,6 +14,7 @@ from typing import NoReturn
 
 from ltrlib.cli import measure, models, search, workbook
 from ltrlib.cli.console import Console
+from ltrlib.cli.start import rare_collections
 
 MODULES = [measure, models, search, workbook]
 
@@ -35,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not sys.stderr.isatty():  # A log has no use for progress bars.
         os.environ.setdefault("TQDM_DISABLE", "1")
     try:
-        with console, warnings.catch_warnings():
+        with rare_collections(), console, warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: console.complain(f"warning: {message}")
             arguments.action(arguments)
     except BrokenPipeError:  # The reader, such as head, has seen enough. Python must not flush to it again on exit.

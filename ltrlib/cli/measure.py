@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ltrlib.cli import options
 from ltrlib.cli.options import JUDGMENTS, LEARNING, QRELS, RELEVANCE, TABLE
+from ltrlib.cli.start import start_numba_without_scipy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,9 +61,9 @@ def _compare(arguments: argparse.Namespace) -> None:
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:
+    start_numba_without_scipy()
     from ltrlib.core.labels import Relevance
     from ltrlib.core.table import stack
-    from ltrlib.experiments.significance import paired_tests
     from ltrlib.metrics.evaluation import DEFAULT_METRICS, evaluate_run
 
     console = arguments.console
@@ -78,7 +79,11 @@ def _evaluate(arguments: argparse.Namespace) -> None:
         first = tables[baseline]
         per_query = stack({name: table.reset_index() for name, table in tables.items()}, "system")
         means = per_query.groupby("system", sort=False)[first.columns].mean()
-        tests = paired_tests(per_query, first.columns, [(name, baseline) for name in others]) if others else None
+        tests = None
+        if others:
+            from ltrlib.experiments.significance import paired_tests
+
+            tests = paired_tests(per_query, first.columns, [(name, baseline) for name in others])
         _write(path, means, tests, arguments.format)
     relevance = Relevance(first.attrs["relevant"], first.attrs["gain"])
     console.say(

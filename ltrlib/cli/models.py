@@ -5,7 +5,7 @@ import warnings
 
 from ltrlib.cli import options
 from ltrlib.cli.options import JUDGMENTS, LEARNING, TABLE
-from ltrlib.cli.start import quick_start
+from ltrlib.cli.start import start_numba_without_scipy
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
@@ -59,16 +59,16 @@ def _train(arguments: argparse.Namespace) -> None:
 
 
 def _predict(arguments: argparse.Namespace) -> None:
+    start_numba_without_scipy()
+    import pandas as pd
+
+    from ltrlib.core.files import write_text
+    from ltrlib.core.spreadsheet import csv_text
+    from ltrlib.data.trec import write_run
+    from ltrlib.models.model import load_model
+
     console = arguments.console
-    with quick_start():
-        import pandas as pd
-
-        from ltrlib.core.files import write_text
-        from ltrlib.core.spreadsheet import csv_text
-        from ltrlib.data.trec import write_run
-        from ltrlib.models.model import load_model
-
-        model = load_model(console.input(arguments.model))
+    model = load_model(console.input(arguments.model))
     source = console.input(arguments.data)
     with console.output(arguments.output) as path:
         data = model.read(source, **options.given(arguments, TABLE))
@@ -86,6 +86,7 @@ def _predict(arguments: argparse.Namespace) -> None:
 
 
 def _export(arguments: argparse.Namespace) -> None:
+    start_numba_without_scipy()
     from ltrlib.models.model import load_model
 
     console = arguments.console

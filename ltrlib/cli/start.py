@@ -6,21 +6,24 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+# Python's own threshold is at most 2,000. The imports alone make several hundred thousand objects.
+OBJECTS_BETWEEN_COLLECTIONS = 500_000
+
 
 @contextmanager
-def quick_start() -> Iterator[None]:
-    """What is made inside lasts as long as the process, so the garbage collector need never look through it."""
-    gc.disable()
+def rare_collections() -> Iterator[None]:
+    """Most of a command's objects last until it exits, so the garbage collector would look through them in vain."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS, 1, 1)
     try:
-        _start_numba_without_scipy()
         yield
     finally:
-        gc.freeze()
-        gc.enable()
+        gc.freeze()  # This spares the last collections, on exit.
+        gc.set_threshold(*thresholds)
 
 
-def _start_numba_without_scipy() -> None:
-    """Numba imports scipy.linalg only to see if it is there. That is slow, and scoring does not use it."""
+def start_numba_without_scipy() -> None:
+    """Numba imports scipy.linalg only to see if it is there. That is slow, and only fitting uses it."""
     blas = "scipy.linalg.cython_blas"
     if blas in sys.modules:
         return
