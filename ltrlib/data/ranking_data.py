@@ -239,7 +239,8 @@ class RankingData:
         """
         return (tuple(self.select(ids) for ids in fold) for fold in self.fold_ids(n_folds, seed))
 
-    def _varies_within_queries(self) -> np.ndarray:
+    def varies_within_queries(self) -> np.ndarray:
+        """For each feature, whether some query has two values of it."""
         first_rows = self.queries.order[self.queries.starts[:-1]][self.queries.codes]
         varies = np.zeros(self.X.shape[1], dtype=bool)
         for block in row_blocks(len(self)):
@@ -250,7 +251,7 @@ class RankingData:
     def summary(self) -> pd.Series:
         """What to know before learning from the data."""
         sizes = self.queries.sizes
-        constant = np.array(self.feature_names)[~self._varies_within_queries()]
+        constant = np.array(self.feature_names)[~self.varies_within_queries()]
         facts = {
             "queries": f"{len(sizes):,}",
             "rows": f"{len(self):,}",

@@ -109,12 +109,13 @@ def feature_importance(report: Report, system: str, metric: str = "ndcg@10", see
     """The drop in the held-out metric when a column is shuffled within each query, largest first.
 
     A column that others can replace shows little drop, however good it is alone. One that is constant within
-    queries shows none.
+    queries, such as the user's device, is shuffled among the queries.
     """
     rng = np.random.default_rng(seed)
     data = report.data
     names = pd.Index(data.feature_names)
     columns = {one.name: names.get_indexer(one.feature_names) for one in data.schema.columns if one.feature_names}
+    varies = data.varies_within_queries()
     drops: dict[str, list[np.ndarray]] = {name: [] for name in columns}
     for fold, model in zip(report.folds, report.models[system], strict=True):
         test = data.select(fold.test)
@@ -123,10 +124,12 @@ def feature_importance(report: Report, system: str, metric: str = "ndcg@10", see
         before = evaluator(model.scorer.predict(X))[:, 0]
         partner = np.empty(len(X), dtype=np.int64)
         partner[test.queries.order] = sort_within(rng.random(len(X)), test.queries.order, test.queries.starts)
+        first_rows = test.queries.order[test.queries.starts[:-1]]
+        in_other_query = np.random.default_rng([seed, 1]).permutation(first_rows)[test.queries.codes]
         for name, features in progress(columns.items(), "Shuffling features"):
             copies = np.concatenate([features + copy * len(names) for copy in range(model.scaling.n_copies)])
             intact = X[:, copies]
-            X[:, copies] = intact[partner]
+            X[:, copies] = intact[partner if varies[features].any() else in_other_query]
             drops[name].append(before - evaluator(model.scorer.predict(X))[:, 0])
             X[:, copies] = intact
     rows = [(name, *mean_interval(np.concatenate(by_fold))) for name, by_fold in drops.items()]

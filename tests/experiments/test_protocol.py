@@ -169,3 +169,15 @@ def test_diagnostics():
     lists = ltrlib.RankingData(np.eye(6), [1, 0, 3, 2, 1, 0], list("aabbbb"))
     shares = diagnostics.concentration(lists).set_index(["longest queries (%)", "unit"]).loc[50, "share held (%)"]
     assert shares.to_dict() == approx({"pairs": 600 / 7, "documents": 400 / 6, "queries": 50})
+
+
+def test_a_feature_of_the_query_matters_if_it_changes_what_another_means():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"qid": np.arange(2000) // 10, "price": rng.random(2000)})
+    table["wants_cheap"] = table["qid"] % 2
+    noise = rng.normal(0, 0.1, 2000)
+    table["label"] = ((table["price"] + noise > 0.5) != table["wants_cheap"]).astype(int)
+    report = ltrlib.compare({"trees": ltrlib.CosineMART(100), "line": ltrlib.RankSVM(1)}, table, workers=1)
+    drop = {name: diagnostics.feature_importance(report, name).set_index("feature")["drop"] for name in report.models}
+    assert drop["trees"]["wants_cheap"] > 0.1
+    assert drop["line"]["wants_cheap"] == 0
