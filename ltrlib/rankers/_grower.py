@@ -9,7 +9,10 @@ from ltrlib.models.trees import LEAF, Trees
 from ltrlib.rankers.lists import Lists
 
 ROWS_A_LEAF = 30
-RANDOMISED = {"extra_trees": True, "feature_fraction": 0.4, "bagging_fraction": 0.7, "bagging_freq": 1}
+RANDOMISED = {"extra_trees": True, "bagging_fraction": 0.7, "bagging_freq": 1}
+# A randomised tree sees this share of the features, but enough of them to learn how they act together.
+FEATURE_SHARE = 0.4
+FEWEST_FEATURES = 4
 # The bits of a node's `decision_type`.
 MISSING_GOES_LEFT = 2
 SAW_MISSING = 8
@@ -40,7 +43,10 @@ class Grower:
             "verbose": -1,
         } | (RANDOMISED if randomised else {})
         dataset = lightgbm.Dataset(lists.X[lists.rows], np.zeros(len(lists.rows)), params=settings).construct()
-        self._can_split = any(dataset.feature_num_bin(feature) for feature in range(lists.n_features))
+        n_varying = np.count_nonzero([dataset.feature_num_bin(feature) for feature in range(lists.n_features)])
+        self._can_split = n_varying > 0
+        if randomised and n_varying > FEWEST_FEATURES:
+            settings["feature_fraction"] = max(FEATURE_SHARE, FEWEST_FEATURES / n_varying)
         self._booster = lightgbm.Booster(settings, dataset)
         self._n_rows = len(lists.rows)
         self._trees = Trees.of_stumps([], [], [])

@@ -122,7 +122,8 @@ class CosineMART(BoostedTrees):
         The share of each Newton step that is taken, and the size of a tree. Unset, both grow with the number of
         queries (see `learning_rate_` and `n_leaves_`).
     randomised
-        Each tree sees 40% of the features and 70% of the rows, and tries one random threshold a feature.
+        Each tree sees 70% of the rows and 40% of the features, but at least four. It tries one random threshold
+        a feature.
     linear_start
         Start from a ridge regression, which trees are slow to imitate. It is kept as one tree a feature.
     random_state
