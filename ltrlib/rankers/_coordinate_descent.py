@@ -89,11 +89,13 @@ def coordinate_descent(
     last_alphas = alphas.copy()
     u = np.zeros(X.shape[1])
     carried = np.zeros(X.shape[1])
+    last_shrunk_sum = np.zeros(X.shape[1])
     last_dual = 0.0
     n_rises = 0
     for sweep in range(1, max_sweeps + 1):
         _sweep(shrunk, starts, products, shares, pairs, alphas, u)
-        sum_of_pairs = shrinking.times(u - carried, power=-1)
+        shrunk_sum = u - carried
+        sum_of_pairs = shrinking.times(shrunk_sum, power=-1)
         dual = float(alphas.sum() - (sum_of_pairs @ sum_of_pairs + (pairs.softness * alphas) @ alphas) / 2)
         if sweep % SWEEPS_A_CHECK == 0 and dual - last_dual <= tol * dual:  # A dual that rises faster is far off.
             w, objective = _best_stretch(X, shrinking.times(u), pairs, squared, tol)
@@ -104,9 +106,10 @@ def coordinate_descent(
         n_rises = n_rises + 1 if dual >= last_dual else 0
         last_dual = dual
         momentum = min(n_rises / (n_rises + 3), 1 - sweep**-0.5)
-        coefficients = _coast(pairs, alphas, last_alphas, momentum, len(X))
         carried = u - shrinking.times(u, power=2)
-        u = coefficients @ shrunk + carried
+        u = carried + shrunk_sum + momentum * (shrunk_sum - last_shrunk_sum)
+        last_shrunk_sum = shrunk_sum
+        _coast(shrunk, pairs, alphas, last_alphas, momentum, u)
     return None
 
 
@@ -191,15 +194,17 @@ def _sweep(
 
 
 @vector_kernel
-def _coast(pairs: _PairList, alphas: np.ndarray, last_alphas: np.ndarray, momentum: float, n_rows: int) -> np.ndarray:
-    """Carry each α on in the direction of its last move. Return the c for which Σ α (x_i - x_j) = c @ X."""
+def _coast(
+    X: np.ndarray, pairs: _PairList, alphas: np.ndarray, last_alphas: np.ndarray, momentum: float, w: np.ndarray
+) -> None:
+    """Carry each α on in the direction of its last move. w has gone on already, so undo what a bound cuts off."""
     _, better, worse, _, ceilings, _ = pairs
-    coefficients = np.zeros(n_rows)
+    row_changes = np.zeros(len(X))
     for p in range(len(alphas)):
-        move = alphas[p] - last_alphas[p]
+        unbounded = alphas[p] + momentum * (alphas[p] - last_alphas[p])
         last_alphas[p] = alphas[p]
-        if alphas[p] > 0:
-            alphas[p] = min(max(alphas[p] + momentum * move, 0.0), ceilings[p])
-            coefficients[better[p]] += alphas[p]
-            coefficients[worse[p]] -= alphas[p]
-    return coefficients
+        alphas[p] = min(max(unbounded, 0.0), ceilings[p])
+        if alphas[p] != unbounded:
+            row_changes[better[p]] += alphas[p] - unbounded
+            row_changes[worse[p]] -= alphas[p] - unbounded
+    add_rows(X, row_changes, w)
