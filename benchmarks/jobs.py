@@ -1,14 +1,14 @@
 """What `make bench` times. Each job is given a `Case`, and yields `Result`s."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import peers
-from inputs import inputs, write_csv
+from inputs import as_table, inputs, write_csv
 from timing import fit_time, python_time, timed
 
 import ltrlib
@@ -81,6 +81,12 @@ def large_c(case):
     yield case.beside("RankSVM, hinge, C = 1", ltrlib.RankSVM(1))
 
 
+def pointwise(case):
+    """Logistic regression beside the faster of scikit-learn's solvers."""
+    fits = [timed(peers.logistic_regression(case.training, solver)) for solver in ("lbfgs", "newton-cholesky")]
+    yield case.beside("Pointwise", ltrlib.Pointwise(), "scikit-learn", min(fits, key=lambda fit: fit[0]))
+
+
 def adarank(case):
     """100 rounds beside LightGBM."""
     yield case.beside("AdaRank", ltrlib.AdaRank(100))
@@ -123,6 +129,35 @@ def evaluate(case):
     yield Result("evaluate", seconds, peer, peer_seconds, "MAP", table["map"].mean(), value)
 
 
+def runs(case):
+    """Scoring a run file against a qrels file beside pytrec_eval."""
+    data = case.training
+    qrels = case.folder / "qrels.txt"
+    run = case.folder / "run.txt"
+    ltrlib.write_qrels(qrels, data)
+    ltrlib.write_run(run, data, data.X[:, 0])
+    seconds, table = timed(lambda: ltrlib.evaluate_run(qrels, run, ["map", "ndcg@10"]))
+    peer_seconds, value = timed(peers.run_evaluator(qrels, run))
+    yield Result("evaluate_run", seconds, "pytrec_eval", peer_seconds, "MAP", table["map"].mean(), value)
+
+
+def models(case):
+    """Scoring with, explaining, saving and opening 200 trees beside LightGBM."""
+    data = case.training
+    few = data.take(np.arange(2000))
+    model = ltrlib.train(ltrlib.CosineMART(200, n_leaves=15), data, scaling="global")
+    path = case.folder / "trees.json"
+    ours = {
+        "model.predict": lambda: model.predict(data),
+        "model.explain, 2,000 rows": lambda: model.explain(few),
+        "model.save": lambda: model.save(path),
+        "load_model": lambda: ltrlib.load_model(path),
+    }
+    theirs = peers.tree_model_jobs(data, few, case.folder / "trees.txt", thread_count())
+    for (name, job), peer_job in zip(ours.items(), theirs, strict=True):
+        yield Result(name, timed(job)[0], "LightGBM", timed(peer_job, compiles=False)[0])
+
+
 def letor(case):
     """Loading a LETOR file beside XGBoost."""
     data = case.training
@@ -135,11 +170,31 @@ def letor(case):
 
 def csv(case):
     """Loading a CSV beside pandas."""
-    path = case.csv
+    yield _beside_pandas("load CSV", case.csv, pd.read_csv)
+
+
+def tables(case):
+    """Loading other tables beside pandas."""
+    table = as_table(case.training)
+    path = case.folder / "commas.csv"
+    table.to_csv(path, sep=";", decimal=",", index=False)
+    yield _beside_pandas("load CSV, decimal commas", path, partial(pd.read_csv, sep=";", decimal=","))
+    path = case.folder / "shop.csv"
+    ltrlib.simulate_shop(len(table) // 25, seed=case.seed).to_csv(path, index=False)
+    yield _beside_pandas("load CSV, with text", path, pd.read_csv)
+    path = case.folder / "table.parquet"
+    table.to_parquet(path)
+    yield _beside_pandas("load Parquet", path, pd.read_parquet)
+    path = case.folder / "table.jsonl"
+    table.to_json(path, orient="records", lines=True)
+    yield _beside_pandas("load JSON Lines", path, partial(pd.read_json, lines=True))
+
+
+def _beside_pandas(job, path, read):
     seconds, n_rows = timed(lambda: len(ltrlib.load(path)))
     with pd.option_context("mode.max_threads", thread_count()):  # pandas ignores OMP_NUM_THREADS.
-        peer_seconds, peer_rows = timed(lambda: len(pd.read_csv(path)))
-    yield Result("load CSV", seconds, "pandas", peer_seconds, "rows", n_rows, peer_rows)
+        peer_seconds, peer_rows = timed(lambda: len(read(path)))
+    return Result(job, seconds, "pandas", peer_seconds, "rows", n_rows, peer_rows)
 
 
 def transrank(case):
@@ -150,13 +205,14 @@ def transrank(case):
 
 
 def tuned(case):
-    """`train` and `compare`, with tuning."""
+    """`train` and `compare`, with tuning, and `sweep`."""
     data = case.training
     systems = {"RankSVM": ltrlib.RankSVM(), "RankCosine": ltrlib.RankCosine(), "RankBoost": ltrlib.RankBoost()}
     for name, ranker in systems.items():
         ltrlib.train(ranker, "simulated", tune=False)  # It compiles here, so one timed run will do.
         yield Result(f"train, {name}", timed(lambda ranker=ranker: ltrlib.train(ranker, data), compiles=False)[0])
     yield Result("compare, those three", timed(lambda: ltrlib.compare(systems, data), compiles=False)[0])
+    yield Result("sweep, RankSVM", timed(lambda: ltrlib.sweep({"": ltrlib.RankSVM()}, data), compiles=False)[0])
 
 
 def many_queries(case):
@@ -191,6 +247,7 @@ def commands(case):
     ltrlib.write_qrels(qrels, ltrlib.load(case.csv))
     for job, arguments in {
         "train, RankSVM": ["train", case.csv, "--ranker", "RankSVM", "--scaling", "global", "-o", model],
+        "train, picking a ranker": ["train", case.csv, "-o", case.folder / "picked.json"],
         "compare, RankSVM": ["compare", case.csv, "--ranker", "RankSVM"],
         "predict, to a run": ["predict", model, case.csv, "--format", "trec", "-o", run],
         "evaluate": ["evaluate", qrels, run],
@@ -203,12 +260,16 @@ def commands(case):
 USUAL_SHAPES = {
     rankers: ["small", "large"],
     large_c: ["square", "square-factors"],
+    pointwise: ["small", "large"],
     adarank: ["medium"],
     dlib: ["small"],
     networks: ["small", "large"],
     evaluate: ["small", "large"],
+    runs: ["small", "large"],
+    models: ["small", "medium"],
     letor: ["small", "large"],
     csv: ["small", "medium", "large"],
+    tables: ["small", "medium"],
     transrank: ["medium"],
     tuned: ["small", "medium", "embeddings"],
     many_queries: [],

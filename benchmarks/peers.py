@@ -93,6 +93,37 @@ def evaluators(data, scores):
     }
 
 
+def run_evaluator(qrels, run):
+    import pytrec_eval
+
+    def mean_ap():
+        with qrels.open() as judged, run.open() as ranked:
+            evaluator = pytrec_eval.RelevanceEvaluator(pytrec_eval.parse_qrel(judged), {"map", "ndcg_cut.10"})
+            return np.mean([query["map"] for query in evaluator.evaluate(pytrec_eval.parse_run(ranked)).values()])
+
+    return mean_ap
+
+
+def logistic_regression(data, solver):
+    from sklearn.linear_model import LogisticRegression
+
+    return lambda: LogisticRegression(solver=solver, max_iter=1000).fit(data.X, data.y > 0).decision_function
+
+
+def tree_model_jobs(data, few, path, threads):
+    """Score, explain, save and open. LightGBM explains by Shapley values, which take more work than our shares."""
+    import lightgbm
+
+    settings = {"objective": "lambdarank", "num_leaves": 15, "num_threads": threads, "verbose": -1}
+    booster = lightgbm.train(settings, lightgbm.Dataset(data.X, data.y, group=data.queries.sizes), 200)
+    return (
+        lambda: booster.predict(data.X, num_threads=threads),
+        lambda: booster.predict(few.X, pred_contrib=True, num_threads=threads),
+        lambda: booster.save_model(path),
+        lambda: lightgbm.Booster(model_file=path),
+    )
+
+
 def xgboost_reader(path, threads):
     import xgboost
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from inputs import as_table
 from timing import add_job_names, fit_time, python_time, timed
 
 import ltrlib
@@ -83,14 +82,11 @@ def others(folder):
 
     ten_features = data.with_features(data.feature_names[:10])
     report = ltrlib.compare({str(f): ltrlib.SingleFeature(f) for f in range(10)}, ten_features)
-    as_table(data).to_parquet(folder / "a.parquet")
     for name, job in {
         "significance, nine pairs and two metrics": lambda: report.test([(str(f), "0") for f in range(1, 10)]),
-        "load Parquet": lambda: ltrlib.load(folder / "a.parquet"),
         "write_letor": lambda: ltrlib.write_letor(folder / "a.txt", data),
         "write_run": lambda: ltrlib.write_run(folder / "run", data, data.X[:, 0]),
         "write_qrels": lambda: ltrlib.write_qrels(folder / "qrels", data),
-        "evaluate_run": lambda: ltrlib.evaluate_run(folder / "qrels", folder / "run"),
     }.items():
         yield f"{name} (s)", timed(job, compiles=False)[0]
 
