@@ -167,7 +167,8 @@ class _Body:
                 column_types=types, null_values=GAPS, decimal_point=plain.decimal, check_utf8=False
             ),
         )
-        frame = table.to_pandas(types_mapper={pa.large_string(): pd.StringDtype("pyarrow")}.get)
+        text_type = {pa.large_string(): pd.StringDtype("pyarrow")}
+        frame = table.to_pandas(types_mapper=text_type.get, split_blocks=True, self_destruct=True)  # Less memory.
         return frame.set_axis(self.names, axis=1)
 
     def place(self, row: int) -> str:
