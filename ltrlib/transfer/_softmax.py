@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ltrlib.core.compute import vector_kernel
 from ltrlib.core.linear_algebra import row_space
+from ltrlib.core.matrix import add_rows
 from ltrlib.losses.listwise import per_query
 from ltrlib.rankers.lists import CENTRED, Chunk, Lists
 
@@ -98,22 +100,36 @@ class CrossEntropy:
         log_shares = self._log_shares(w)
 
         def of_chunk(chunk: Chunk) -> Quadratic:
-            X = self.lists.features(chunk, CENTRED) / self.spread
+            X = self.lists.features(chunk, CENTRED)
             shares = np.exp(log_shares[chunk.rows])
             targets = self.targets[chunk.rows]
-            weighted = X * shares[:, None]
-            means = np.add.reduceat(weighted, chunk.starts[:-1])
-            return Quadratic(
-                -targets @ log_shares[chunk.rows], (shares - targets) @ X, weighted.T @ X - means.T @ means
-            )
+            gradient = (shares - targets) @ X
+            _centre_and_weigh(X, shares, chunk.starts)
+            return Quadratic(-targets @ log_shares[chunk.rows], gradient, X.T @ X)
 
-        return Quadratic.total(self.lists.each_chunk(of_chunk))
+        loss, gradient, hessian = Quadratic.total(self.lists.each_chunk(of_chunk))
+        return Quadratic(loss, gradient / self.spread, hessian / np.outer(self.spread, self.spread))
 
 
-def minimise(groups: Sequence[CrossEntropy], prior: Prior, w: np.ndarray) -> tuple[np.ndarray, list[Quadratic]]:
-    """The best weights, starting from `w`, and each group's loss around them."""
+@vector_kernel
+def _centre_and_weigh(X: np.ndarray, shares: np.ndarray, starts: np.ndarray) -> None:
+    """In place, so that XᵀX is the sum of each query's covariance under the softmax, which is the Hessian."""
+    for q in range(len(starts) - 1):
+        first, stop = starts[q], starts[q + 1]
+        mean = np.zeros(X.shape[1])
+        add_rows(X[first:stop], shares[first:stop], mean)
+        for i in range(first, stop):
+            weight = np.sqrt(shares[i])
+            for f in range(len(mean)):
+                X[i, f] = weight * (X[i, f] - mean[f])
+
+
+def minimise(
+    groups: Sequence[CrossEntropy], prior: Prior, w: np.ndarray, parts: list[Quadratic] | None = None
+) -> tuple[np.ndarray, list[Quadratic]]:
+    """The best weights, and each group's loss around them. It starts from `w`, whose `parts` may be known."""
+    parts = parts or [group.around(w) for group in groups]
     for _ in range(MAX_STEPS):
-        parts = [group.around(w) for group in groups]
         objective = Quadratic.total([prior.penalty(w), *parts])
         step = np.linalg.solve(objective.hessian, -objective.gradient)
         if -objective.gradient @ step <= TOLERANCE * (1 + objective.loss):
@@ -123,6 +139,7 @@ def minimise(groups: Sequence[CrossEntropy], prior: Prior, w: np.ndarray) -> tup
                 break
             step /= 2
         w = w + step
+        parts = [group.around(w) for group in groups]
     return w, parts
 
 

@@ -146,10 +146,11 @@ def _adapt(lists: Lists, weights: np.ndarray, strengths: Sequence[float]) -> tup
     trusts = []
     losses = []
     w = centre
+    parts = None
     for m in sorted(strengths, reverse=True):  # Each fit starts from the last, which was held more firmly.
         covariance = share * sources.T @ sources + np.eye(len(centre)) / m
         prior = Prior(centre, np.linalg.inv(covariance))
-        w, parts = minimise(groups, prior, w)
+        w, parts = minimise(groups, prior, w, parts)
         fits.append(w)
         trusts.append(share * (1 + sources @ prior.precision @ (w - centre)))
         losses.append(held_out_loss(groups, parts, prior, w))
