@@ -131,7 +131,9 @@ class _Body:
 
     def plain_features(self, hints: Hints) -> _Plain:
         """The features that start with plain numbers, provided that the first rows show the decimal mark."""
-        rows = [cells for _, cells in islice(self._records(), 1, TRIAL_ROWS + 1) if len(cells) == len(self.names)]
+        rows = []
+        with suppress(FormatError):  # Python's reader refuses a very long cell, which Arrow's takes.
+            rows = [cells for _, cells in islice(self._records(), 1, TRIAL_ROWS + 1) if len(cells) == len(self.names)]
         if not rows:
             return _Plain()
         starts = dict(zip(self.names, zip(*rows, strict=True), strict=True))

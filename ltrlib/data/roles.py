@@ -56,7 +56,7 @@ class Hints(NamedTuple):
         """The names in a header that are features if they hold numbers, whatever the other columns hold."""
         given = named([*self.query, *self.doc, *self.label, *self.ignore, *self.categories], header)
         possible = named(self.schema.names(NUMBER), header) if self.schema else header
-        return [name for name in possible if name not in given and not _suggests_a_role(name)]
+        return [name for name in possible if name not in given and not _suggests_a_role(name.strip())]
 
 
 def _suggests_a_role(name: str) -> bool:

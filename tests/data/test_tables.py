@@ -126,3 +126,10 @@ def test_a_late_cell_beside_decimal_commas(write, cell, value):
 def test_a_late_decimal_point_beside_decimal_commas_is_refused(write):
     with pytest.raises(ValueError, match=r"line 42: column 'score' holds '0\.5', not a number"):
         ltrlib.load(write("a.csv", long_table("").replace(",", ";").replace(".", ",") + "7;1;0.5\n"))
+
+
+def test_a_very_long_cell_and_a_very_long_id(write):
+    data = ltrlib.load(write("a.csv", f"qid,label,score,body\n1,1,0.5,{'word ' * 50_000}\n1,0,0.25,short\n"))
+    assert data.X.tolist() == [[0.5], [0.25]]
+    data = ltrlib.load(write("a.csv", f"qid,label,score,offer_id \n1,1,0.5,{2**60}\n1,0,0.25,{2**60 + 1}\n"))
+    assert data.doc_id.tolist() == [str(2**60), str(2**60 + 1)]
