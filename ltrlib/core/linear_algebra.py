@@ -4,17 +4,6 @@ import numpy as np
 import scipy.linalg
 
 
-def newton_direction(hessian: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-    """-H⁻¹g, for a Hessian that a penalty on the weights makes positive definite."""
-    # Beside huge duplicated features the penalty is lost to rounding. Damping restores a positive matrix.
-    for damping in (1e-13, 1e-10, 1e-7, 1e-4, 1e-1):
-        damped = hessian + np.diag(damping * np.abs(hessian.diagonal()))
-        _, direction, failed = scipy.linalg.lapack.dposv(damped, -gradient)
-        if not failed and np.isfinite(direction).all():
-            return direction
-    raise ValueError("the features are too large for floating point: scale them first")
-
-
 def row_space(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows' coordinates in an orthonormal basis of their span, and that basis: X = coordinates @ basis.
 

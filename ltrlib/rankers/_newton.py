@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy.linalg
 from sklearn.exceptions import ConvergenceWarning
 
-from ltrlib.core.linear_algebra import newton_direction
 from ltrlib.losses import hinge
 from ltrlib.rankers._svm_problem import Domain, Solution
 
@@ -114,14 +114,14 @@ def newton(domains: Sequence[Domain], C: float, squared: bool, tol: float) -> So
         direction = None
         if is_costly and previous:
             hessian = _bfgs_update(hessian, w - previous.w, gradient - previous.gradient)
-            direction = newton_direction(hessian, gradient)
+            direction = _newton_direction(hessian, gradient)
             if -gradient @ direction > 0.3 * previous.decrement:
                 direction = None
         elif is_costly and w.any():  # A narrower zone is more curved but holds fewer pairs, so the Hessian stands.
-            direction = newton_direction(hessian, gradient)
+            direction = _newton_direction(hessian, gradient)
         if direction is None:
             hessian = problem.hessian()
-            direction = newton_direction(hessian, gradient)
+            direction = _newton_direction(hessian, gradient)
         decrement = -gradient @ direction
 
         # With huge features the gradient never gets small in floating point, though no step can gain more.
@@ -143,6 +143,17 @@ def newton(domains: Sequence[Domain], C: float, squared: bool, tol: float) -> So
             message = f"RankSVM stopped at a duality gap of {gap / objective:.2%}. Scale the features or lower C"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return Solution(w, float(objective), float(gap / objective))
+
+
+def _newton_direction(hessian: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    """-H⁻¹g, for a Hessian that a penalty on the weights makes positive definite."""
+    # Beside huge duplicated features the penalty is lost to rounding. Damping restores a positive matrix.
+    for damping in (1e-13, 1e-10, 1e-7, 1e-4, 1e-1):
+        damped = hessian + np.diag(damping * np.abs(hessian.diagonal()))
+        _, direction, failed = scipy.linalg.lapack.dposv(damped, -gradient)
+        if not failed and np.isfinite(direction).all():
+            return direction
+    raise ValueError("the features are too large for floating point: scale them first")
 
 
 def _bfgs_update(hessian: np.ndarray, move: np.ndarray, gradient_change: np.ndarray) -> np.ndarray:

@@ -162,6 +162,13 @@ def test_pointwise_equals_scikit_learn(small):
     assert logistic.predict(small.X) == approx(expected, abs=1e-5)
 
 
+def test_logistic_pointwise_on_features_with_heavy_tails():
+    data = ltrlib.simulate(3, 30, 20, seed=6)
+    X = np.exp(2 * data.X / data.X.std(axis=0))
+    expected = LogisticRegression(solver="newton-cholesky", tol=1e-12, max_iter=1000).fit(X, data.y > 0)
+    assert ltrlib.Pointwise().fit(X, data.y, data.qid).coef_ == approx(expected.coef_[0], abs=1e-4)
+
+
 def test_single_feature():
     X, y, qid = [[0, 3], [1, 1], [0, 2]], [0, 1, 1], [1, 1, 1]
     assert ltrlib.SingleFeature().fit(X, y, qid).coef_.tolist() == [0, -1]
