@@ -10,6 +10,8 @@ from ltrlib.losses.listwise import cosine_of
 from ltrlib.rankers.lists import AS_GIVEN, CENTRED, Chunk, Lists
 
 COLUMNS_PER_PASS = 32
+# So many fit in the processor's cache.
+CELLS_A_CHUNK = 2**18
 
 
 class InnerProducts:
@@ -84,7 +86,7 @@ class _GramColumns:
             for place, column in enumerate(columns):
                 column[chunk.queries] = products[:, place]
 
-        lists.each_chunk(fill)
+        in_threads(fill, lists.split(CELLS_A_CHUNK // lists.n_features + 1), lists.cells)
         self._columns.update(zip(wanted, columns, strict=True))
 
 
