@@ -57,9 +57,9 @@ class _Problem:
         parts = (domain.weight_gradient(own) for domain, own in zip(self.domains, point.gradients, strict=True))
         return point.w + self.C * sum(parts)
 
-    def hessian(self) -> np.ndarray:
+    def hessian(self, is_first: bool) -> np.ndarray:
         """At the point that was evaluated last."""
-        curvature = sum(domain.curvature() for domain in self.domains)
+        curvature = sum(one.first_curvature(self.width) if is_first else one.curvature() for one in self.domains)
         return np.eye(self.domains[0].n_weights) + self.C * hinge.second_derivative(self.width) * curvature
 
     def line_search(self, start: _Point, direction: np.ndarray, decrement: float) -> _Point:
@@ -120,7 +120,7 @@ def newton(domains: Sequence[Domain], C: float, squared: bool, tol: float) -> So
         elif is_costly and w.any():  # A narrower zone is more curved but holds fewer pairs, so the Hessian stands.
             direction = _newton_direction(hessian, gradient)
         if direction is None:
-            hessian = problem.hessian()
+            hessian = problem.hessian(is_first=step == 0)
             direction = _newton_direction(hessian, gradient)
         decrement = -gradient @ direction
 

@@ -47,7 +47,17 @@ class Domain:
     def weight_gradient(self, score_gradient: np.ndarray) -> np.ndarray:
         return np.outer(self.copies, self.lists.combine(score_gradient)).ravel()
 
+    def first_curvature(self, width: float) -> np.ndarray:
+        """The curvature at w = 0. It is most of a wide fit's work, and the same for every C that tuning tries."""
+        problem = (self.lists.rows, self.pairs.bounds, self.pairs.weights, self.copies, width)
+        known = self.lists.known.get("first curvature")
+        if known is None or not all(map(np.array_equal, known[0], problem)):
+            known = self.lists.known["first curvature"] = problem, self.curvature()
+        return known[1]
+
     def curvature(self) -> np.ndarray:
+        """At the scores that were evaluated last."""
+
         def curvature_of_chunk(chunk: Chunk) -> np.ndarray:
             X = self.lists.features(chunk, LESS_FIRST_ROW)
             return hinge.curvature(self._hinges[chunk.rows.start], X)

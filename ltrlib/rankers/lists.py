@@ -1,10 +1,10 @@
 """What a ranker is handed: the training rows in the order that every learner wants, with no copy of the features."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -49,6 +49,8 @@ class Lists:
         Query q has the positions `starts[q]:starts[q + 1]` and the id `ids[q]`.
     names
         The features' names, if X had any.
+    known
+        Work that a learner has saved for later fits to the same matrix, such as those that tuning makes.
 
     Examples
     --------
@@ -65,6 +67,7 @@ class Lists:
     starts: np.ndarray
     ids: np.ndarray
     names: tuple[str, ...]
+    known: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(
@@ -180,7 +183,7 @@ class Lists:
 
     def with_matrix(self, X: np.ndarray) -> "Lists":
         """The same queries with other features, given as a row for each position."""
-        return replace(self, X=frozen(X), rows=np.arange(len(X)), names=())
+        return replace(self, X=frozen(X), rows=np.arange(len(X)), names=(), known={})
 
 
 @vector_kernel

@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import ltrlib
+from ltrlib.rankers.base import Rows
 
 SYSTEMS = naive.every_ranker(ltrlib.simulate(12, 5, 12, seed=12))
 
@@ -170,3 +171,13 @@ def test_each_setting_gets_the_rows_as_they_were(small):
     ltrlib.compare({"": Meddler()}, small, n_folds=3, workers=1)
     assert len(seen) > 3
     assert len(set(seen)) <= 3
+
+
+@pytest.mark.parametrize("kind", [ltrlib.RankSVM, ltrlib.IRSVM])
+def test_settings_that_share_work_give_the_models_of_separate_fits(kind):
+    data = ltrlib.simulate(30, 20, 15, n_grades=4, seed=3).normalized()
+    grid = [{"C": C, "loss": loss} for loss in ("hinge", "squared_hinge") for C in (0.01, 1)]
+    grid += [{"C": 1, "loss": "squared_hinge", "query_level": True}] if kind is ltrlib.RankSVM else []
+    candidates = kind().try_settings(grid, Rows(data.X, data.y, data.queries), validate=lambda ranker: 0)
+    for settings, candidate in zip(grid, candidates, strict=True):
+        assert candidate.ranker.coef_.tolist() == naive.fit(kind(**settings), data).coef_.tolist()
