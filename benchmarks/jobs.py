@@ -252,6 +252,7 @@ def commands(case):
         "predict, to a run": ["predict", model, case.csv, "--format", "trec", "-o", run],
         "evaluate": ["evaluate", qrels, run],
         "export": ["export", model, "--to", "solr"],
+        "run, notebook 11": ["run", "11", "-p", "data", case.csv, "--out", case.folder / "notebook", "--force"],
     }.items():
         yield Result(f"ltrlib {job}", python_time("-m", "ltrlib", *arguments, compiles=case.shape == "small"))
 

@@ -49,7 +49,7 @@ class Domain:
 
     def first_curvature(self, width: float) -> np.ndarray:
         """The curvature at w = 0. It is most of a wide fit's work, and the same for every C that tuning tries."""
-        problem = (self.lists.rows, self.pairs.bounds, self.pairs.weights, self.copies, width)
+        problem = (self.lists.rows, self.pairs.bounds, self.pairs.weights, self.copies, np.array(width))
         known = self.lists.known.get("first curvature")
         if known is None or not all(map(np.array_equal, known[0], problem)):
             known = self.lists.known["first curvature"] = problem, self.curvature()
