@@ -47,7 +47,7 @@ def draw(table, path):
     )
     figure = plots.intervals(rows.sort_values("job"), "times faster", "job", "threads", labels={"job": "job / peer"})
     figure.set_figwidth(9)
-    ticks = [0.5, 1, 2, 5, 10, 20, 50, 100]
+    ticks = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100]
     for ax in figure.axes:
         ax.set_xscale("log")
         ax.set_xticks(ticks, map(str, ticks))
