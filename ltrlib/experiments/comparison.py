@@ -229,7 +229,7 @@ def on_folds(
 
     test_rows = [data.rows_of(fold.test) for fold in folds]
     tested = np.sort(np.concatenate(test_rows))
-    judgments = data.judgments_of(np.concatenate([fold.test for fold in folds]))
+    judgments = data.judgments_of(np.concatenate([fold.test for fold in folds]), tested)
     evaluator = Evaluator.of(judgments, metrics, convention, relevance)
     check_metrics_can_change(evaluator, data.name)
 

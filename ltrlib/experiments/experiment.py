@@ -84,8 +84,8 @@ class Experiment:
             self.systems[name] = System(ready, given, kind, grid)
 
     def split(self, fold: Fold) -> Split:
-        data = self.data
-        return Split(data.rows_of(fold.train), data.rows_of(fold.validation), data.judgments_of(fold.validation))
+        validation = self.data.rows_of(fold.validation)
+        return Split(self.data.rows_of(fold.train), validation, self.data.judgments_of(fold.validation, validation))
 
     def rows(self, at: np.ndarray) -> Rows:
         """The unscaled rows at these positions. Each query's rows are together.

@@ -19,8 +19,8 @@ class InnerProducts:
 
     def __init__(self, lists: Lists, g: np.ndarray, center: bool) -> None:
         origin = CENTRED if center else AS_GIVEN
-        a, A = np.zeros((2, len(lists.ids)))
-        b, B, C = np.zeros((3, len(lists.ids), lists.n_features))
+        a, A = np.zeros((2, lists.n_queries))
+        b, B, C = np.zeros((3, lists.n_queries, lists.n_features))
 
         def start(chunk: Chunk) -> None:
             X = lists.features(chunk, origin)
@@ -65,7 +65,7 @@ class _GramColumns:
         # The cache gets as much memory as the features have, or two thirds of it on large data.
         matrix_bytes = lists.X.itemsize * lists.cells
         allowed_bytes = min(max(matrix_bytes, 2**25), max(2 * matrix_bytes // 3, 2**28))
-        self._capacity = max(2, allowed_bytes // (8 * len(lists.ids) * lists.n_features))
+        self._capacity = max(2, allowed_bytes // (8 * lists.n_queries * lists.n_features))
 
     def column(self, feature: int, losses: np.ndarray) -> np.ndarray:
         if feature not in self._columns:
@@ -78,7 +78,7 @@ class _GramColumns:
 
     def _compute(self, wanted: list[int], spare_arrays: list[np.ndarray]) -> None:
         lists = self._lists
-        columns = spare_arrays + [np.empty((len(lists.ids), lists.n_features)) for _ in wanted[len(spare_arrays) :]]
+        columns = spare_arrays + [np.empty((lists.n_queries, lists.n_features)) for _ in wanted[len(spare_arrays) :]]
 
         def fill(chunk: Chunk) -> None:
             X = lists.features(chunk, self._origin)

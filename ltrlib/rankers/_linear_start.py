@@ -51,12 +51,12 @@ def _ridge_weights(lists: Lists, low: np.ndarray, median: np.ndarray, high: np.n
 
     if len(lists.rows) < lists.n_features:  # The same weights, from one equation a row and not one a feature.
         X = np.vstack(lists.each_chunk(features))
-        scale = inverse_roots((X**2).sum(axis=0) / len(lists.ids))
+        scale = inverse_roots((X**2).sum(axis=0) / lists.n_queries)
         X *= scale
         return scale * (_solve_with_ridge(X @ X.T, g) @ X)
 
     squares, products = (np.sum(parts, axis=0) for parts in zip(*lists.each_chunk(moments), strict=True))
-    scale = inverse_roots(squares.diagonal() / len(lists.ids))
+    scale = inverse_roots(squares.diagonal() / lists.n_queries)
     return scale * _solve_with_ridge(squares * np.outer(scale, scale), scale * products)
 
 

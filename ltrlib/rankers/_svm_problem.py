@@ -17,7 +17,7 @@ class Domain:
 
     def __init__(self, lists: Lists, pairs: Pairs, copies: ArrayLike = (1,)) -> None:
         # Every step passes over the rows. Short ones are cheap to copy into order, and slow to fetch out of it.
-        self.lists = lists.with_matrix(lists.X[lists.rows]) if lists.n_features <= FEW_FEATURES else lists
+        self.lists = lists.with_matrix(lists.X.take(lists.rows, axis=0)) if lists.n_features <= FEW_FEATURES else lists
         self.pairs = pairs
         self.copies = np.asarray(copies, dtype=np.float64)
         self.n_weights = len(self.copies) * lists.n_features

@@ -45,7 +45,7 @@ class AdaRank(AdditiveRanker):
 
         rounds: list[Round] = []
         scores = np.zeros(len(lists.y))
-        metric = np.zeros(len(lists.ids))
+        metric = np.zeros(lists.n_queries)
         share_of_step = 1.0
         while len(rounds) < self._rounds() and share_of_step >= SMALLEST_SHARE:
             query_weights = np.exp(-metric)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -173,8 +173,8 @@ class Ranker(BaseEstimator):
     def fit_rows(self, training: Rows) -> None:
         """`fit`, with rows that are put in order only once for all settings. A subclass's own `fit` is obeyed."""
         if type(self).fit is Ranker.fit:
-            every_query = np.arange(len(training.queries))
-            self._fit_checked(training.lists.take(every_query))  # A copy, in case a subclass changes its labels.
+            lists = training.lists  # A subclass may change its labels in place, so it gets copies.
+            self._fit_checked(replace(lists, y=lists.y.copy(), grades=lists.grades.copy()))
         else:
             self.fit(training.X, training.y, qid=training.queries.ids[training.queries.codes])
 

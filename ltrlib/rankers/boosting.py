@@ -53,7 +53,7 @@ class BoostedTrees(IterativeRanker):
         lists = lists.with_pairs()
         loss = self._loss().bind(lists.grades, lists.starts)
         self.n_features_in_ = lists.n_features
-        self.learning_rate_, self.n_leaves_ = self._step_and_leaves(len(lists.ids))
+        self.learning_rate_, self.n_leaves_ = self._step_and_leaves(lists.n_queries)
         start = linear_start(lists) if self.linear_start else Trees.of_stumps([], [], [])
         start_scores = start.predict(lists.X)[lists.rows]
         seed = checks.whole_number("random_state", self.random_state, 0)
@@ -70,7 +70,7 @@ class BoostedTrees(IterativeRanker):
             curvature = stand_in_curvature if derivatives.curvature is None else derivatives.curvature
             grower.add_tree(derivatives.gradient, curvature)
             derivatives = loss(start_scores + grower.scores())
-            losses.append(derivatives.value / len(lists.ids))
+            losses.append(derivatives.value / lists.n_queries)
             n_trees.append(len(start) + grower.n_trees)  # A round may find no split, and add no tree.
             if self._should_stop and n_rounds in ROUNDS_TO_TRY:
                 self.trees_ = Trees.sum_of([start, grower.trees()])

@@ -36,7 +36,7 @@ class IRSVM(RankSVM):
         n_pairs = Pairs.of(grades[grade_numbers], lists.starts).per_query
 
         # Labels ascend in a query, so its rows of grade g are the positions firsts[q, g]:stops[q, g].
-        counts = np.zeros((len(lists.ids), len(grades)), dtype=np.int64)
+        counts = np.zeros((lists.n_queries, len(grades)), dtype=np.int64)
         np.add.at(counts, (lists.query, grade_numbers), 1)
         stops = counts.cumsum().reshape(counts.shape)
         firsts = stops - counts

@@ -33,4 +33,4 @@ class ListNet(GradientRanker):
 
     def _losses(self, lists: Lists, batches: list[Chunk]) -> tuple[list[BoundLoss], float]:
         losses: list[BoundLoss] = [partial(top_one, lists.grades[batch.rows], starts=batch.starts) for batch in batches]
-        return losses, len(lists.ids)
+        return losses, lists.n_queries

@@ -45,8 +45,8 @@ class Lists:
         Each position's label, as given and as a grade from 0 that does not depend on the labels' scale.
     hashes
         A hash of each position's features.
-    starts, ids
-        Query q has the positions `starts[q]:starts[q + 1]` and the id `ids[q]`.
+    starts, numbers, all_ids
+        Query q has the positions `starts[q]:starts[q + 1]` and the id `all_ids[numbers[q]]`, which is `ids[q]`.
     names
         The features' names, if X had any.
     known
@@ -65,7 +65,8 @@ class Lists:
     grades: np.ndarray
     hashes: np.ndarray
     starts: np.ndarray
-    ids: np.ndarray
+    numbers: np.ndarray
+    all_ids: np.ndarray
     names: tuple[str, ...]
     known: dict[str, Any] = field(default_factory=dict, repr=False)
 
@@ -82,7 +83,8 @@ class Lists:
         by_contents = sort_within(hashes, queries.order, queries.starts)
         rows = sort_within(y, by_contents, queries.starts)
         grades = as_grades(y)
-        lists = cls(X, rows, y[rows], grades[rows], hashes[rows], queries.starts, queries.ids, tuple(map(str, names)))
+        by_query = queries.starts, np.arange(len(queries)), queries.ids
+        lists = cls(X, rows, y[rows], grades[rows], hashes[rows], *by_query, tuple(map(str, names)))
         # Rounding keeps the last bits of fractional grades, which depend on the labels' unit, out of the order.
         digests = np.add.reduceat(lists.hashes * (lists.grades.round(3) + 1), lists.starts[:-1])
         return lists.take(np.argsort(np.sqrt(digests) % 1, kind="stable"))
@@ -103,8 +105,17 @@ class Lists:
             grades=self.grades[at],
             hashes=self.hashes[at],
             starts=offsets(sizes),
-            ids=self.ids[queries],
+            numbers=self.numbers[queries],
         )
+
+    @property
+    def n_queries(self) -> int:
+        return len(self.numbers)
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        """Text is slow to move about and few learners read it, so it is put in order only on demand."""
+        return self.all_ids[self.numbers]
 
     @property
     def has_pairs(self) -> np.ndarray:
@@ -118,7 +129,7 @@ class Lists:
     @property
     def query(self) -> np.ndarray:
         """The number of each position's query."""
-        return np.repeat(np.arange(len(self.ids)), np.diff(self.starts))
+        return np.repeat(np.arange(self.n_queries), np.diff(self.starts))
 
     @property
     def n_features(self) -> int:
@@ -158,7 +169,7 @@ class Lists:
     def split(self, n_rows: int) -> list[Chunk]:
         """Chunks of whole queries, of about `n_rows` each."""
         starts = self.starts
-        cuts = np.unique(np.append(starts.searchsorted(np.arange(0, len(self.rows), n_rows)), len(self.ids)))
+        cuts = np.unique(np.append(starts.searchsorted(np.arange(0, len(self.rows), n_rows)), self.n_queries))
         return [
             Chunk(slice(first, stop), slice(starts[first], starts[stop]), starts[first : stop + 1] - starts[first])
             for first, stop in pairwise(cuts.tolist())

@@ -32,7 +32,7 @@ class NetworkRanker(GradientRanker):
 
     def _losses(self, lists: Lists, batches: list[Chunk]) -> tuple[list[BoundLoss], float]:
         loss = as_loss(self.loss)
-        return [loss.bind(lists.grades[batch.rows], batch.starts) for batch in batches], len(lists.ids)
+        return [loss.bind(lists.grades[batch.rows], batch.starts) for batch in batches], lists.n_queries
 
 
 class LinearRanker(NetworkRanker):

@@ -25,7 +25,7 @@ PASSES = 100
 def fit_each_query(lists: Lists, C: float) -> tuple[np.ndarray, np.ndarray]:
     """Each query's weights under the query-level loss, and the scores that they give its own rows."""
     pairs = lists.pairs(query_level=True)
-    weights = np.zeros((len(lists.ids), lists.n_features))
+    weights = np.zeros((lists.n_queries, lists.n_features))
     scores = np.empty(len(lists.rows))
 
     def fit(chunk: Chunk) -> bool:

@@ -46,7 +46,7 @@ def spreads(lists: Lists) -> np.ndarray:
         sums = np.add.reduceat(lists.features(chunk, CENTRED) ** 2, chunk.starts[:-1])
         return (sums / np.diff(chunk.starts)[:, None]).sum(axis=0)
 
-    spread = np.sqrt(np.sum(lists.each_chunk(variances), axis=0) / len(lists.ids))
+    spread = np.sqrt(np.sum(lists.each_chunk(variances), axis=0) / lists.n_queries)
     return np.where(spread > 0, spread, 1.0)
 
 

@@ -134,7 +134,7 @@ def _lined_up(prior: pd.DataFrame, feature_names: Sequence[str]) -> pd.DataFrame
 def _adapt(lists: Lists, weights: np.ndarray, strengths: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
     """w and a. The two penalties together are one Gaussian prior on w, in units of each feature's spread."""
     units = Units.of(lists, weights)
-    n_queries = len(lists.ids)
+    n_queries = lists.n_queries
     n_groups = min(N_GROUPS, n_queries)
     members = [np.arange(first, n_queries, n_groups) for first in range(n_groups)]
     groups = [CrossEntropy(units.lists.take(queries), units.divisors) for queries in members]
