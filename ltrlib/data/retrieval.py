@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 
 class Judgments(NamedTuple):
@@ -16,6 +19,31 @@ class Judgments(NamedTuple):
     qid: np.ndarray
     doc_id: np.ndarray
     n_missed: int
+
+
+class Match(NamedTuple):
+    """Each row's label, with 0 for an unjudged one, and the judgments of documents that are not among the rows."""
+
+    labels: np.ndarray
+    missed: pd.DataFrame
+
+
+def match(judgments: pd.DataFrame, qid: ArrayLike, doc_id: ArrayLike) -> Match:
+    """Join some rows to judgments, which have the columns qid, doc_id and label."""
+    judged_queries, queries = _numbered(judgments["qid"], qid)
+    judged_documents, documents = _numbered(judgments["doc_id"], doc_id)
+    # A query and a document make one whole number, which is much faster to look up than two texts.
+    base = len(judgments) + 1
+    found = pd.Index(judged_queries * base + judged_documents).get_indexer(queries * base + documents)
+    is_missed = ~np.isin(np.arange(len(judgments)), found, kind="table")
+    return Match(np.append(judgments["label"], 0.0)[found], judgments[is_missed])
+
+
+def _numbered(known: pd.Series, others: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """A number from 1 for each known id, and the same numbers for the others, with 0 for one that is not known."""
+    codes, distinct = pd.factorize(known.astype("string[pyarrow]"))
+    places = pc.index_in(pa.array(pd.array(others, "string[pyarrow]")), pa.array(distinct))
+    return codes + 1, places.fill_null(-1).to_numpy().astype(np.int64) + 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,20 +64,15 @@ class Retrieval:
         asked = tuple(qid for qid in self.asked if qid in wanted)
         return Retrieval(asked, self.judgments[self.judgments["qid"].isin(wanted)])
 
-    def _judgment_of(self, qid: np.ndarray, doc_id: np.ndarray) -> np.ndarray:
-        """Each row's position among the judgments, or -1."""
-        pairs = pd.MultiIndex.from_frame(self.judgments[["qid", "doc_id"]])
-        return pairs.get_indexer(pd.MultiIndex.from_arrays((qid, doc_id)))
-
     def labels(self, qid: np.ndarray, doc_id: np.ndarray) -> np.ndarray | None:
         """These rows' labels, with 0 for an unjudged one, or None if nothing at all is judged."""
         if self.judgments.empty:
             return None
-        return np.append(self.judgments["label"], 0.0)[self._judgment_of(qid, doc_id)]
+        return match(self.judgments, qid, doc_id).labels
 
     def missed(self, qid: np.ndarray, doc_id: np.ndarray) -> pd.DataFrame:
         """The judgments of documents that are not among these rows."""
-        return self.judgments[~np.isin(np.arange(len(self.judgments)), self._judgment_of(qid, doc_id))]
+        return match(self.judgments, qid, doc_id).missed
 
     def recall(self, qid: np.ndarray, doc_id: np.ndarray) -> float:
         """The mean share of a query's relevant documents that are among these rows."""

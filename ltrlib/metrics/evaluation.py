@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from ltrlib.core.files import PathLike
+from ltrlib.data.retrieval import match
 from ltrlib.data.roles import Hints
 from ltrlib.data.trec import read_qrels, read_run
 from ltrlib.metrics.evaluator import Evaluator, Metric, Metrics, parse_metric
@@ -87,34 +86,21 @@ def evaluate_run(
     columns = [query] if isinstance(query, str) else query
     judged = read_qrels(qrels, Hints(columns, [doc] if doc else (), [label] if label else (), decimal=decimal))
     ranked = read_run(run)
-    queries, ids = pd.factorize(judged["qid"], sort=True)
-    judged = judged.assign(qid=queries)
-    ranked = ranked.assign(qid=_places_in(ids, ranked["qid"]))
-    ranked = ranked[ranked["qid"] >= 0]
+    ranked = ranked[ranked["qid"].isin(judged["qid"].unique())]
     if ranked.empty:
         raise ValueError(f"{run} and {qrels} have no query id in common")
-
-    documents, judged_documents = pd.factorize(judged["doc_id"])
-    ranked_documents = _places_in(judged_documents, ranked["doc_id"])
-    if (ranked_documents < 0).all():
+    labels, missed = match(judged, ranked["qid"], ranked["doc_id"])
+    if len(missed) == len(judged) and set(judged["doc_id"].to_numpy()).isdisjoint(ranked["doc_id"].to_numpy()):
         warnings.warn(
             f"no document that {run} ranks is judged in {qrels}, so every score is 0. The run has ids such as "
             f"{ranked['doc_id'].iloc[0]!r}, and the qrels such as {judged['doc_id'].iloc[0]!r}",
             stacklevel=2,
         )
-    # A query and a document make one whole number, which is much faster to look up than two texts.
-    judgment = pd.Index(documents * len(ids) + queries).get_indexer(ranked_documents * len(ids) + ranked["qid"])
-    labels = judged["label"].to_numpy().clip(min=0)
-    is_missed = ~np.isin(np.arange(len(judged)), judgment, kind="table")
-    y = np.append(np.where(judgment >= 0, labels[judgment], 0), labels[is_missed])
-    rows = pd.concat([ranked, judged[is_missed]])
-    evaluator = Evaluator(y, rows["qid"], metrics, convention, rows["doc_id"], relevant, gain, is_missed.sum())
+    rows = pd.concat([ranked, missed])
+    y = np.append(labels, missed["label"]).clip(min=0)
+    queries, ids = pd.factorize(rows["qid"], sort=True)
+    evaluator = Evaluator(y, queries, metrics, convention, rows["doc_id"], relevant, gain, len(missed))
     return _table(evaluator, evaluator(ranked["score"])).sort_index().set_axis(pd.Index(ids.tolist(), name="qid"))
-
-
-def _places_in(distinct: pd.Index, ids: pd.Series) -> np.ndarray:
-    """As `distinct.get_indexer(ids)`, but with no Python string for each id."""
-    return pc.index_in(pa.array(ids), pa.array(distinct)).fill_null(-1).to_numpy().astype(np.int64)
 
 
 def _table(evaluator: Evaluator, values: np.ndarray) -> pd.DataFrame:

@@ -111,17 +111,14 @@ class Evaluator:
         y, qid, doc_id, n_missed = judgments
         return cls(y, qid, metrics, convention, doc_id, relevance.threshold, relevance.gain, n_missed)
 
-    def __call__(self, scores: ArrayLike, retrieved: np.ndarray | None = None) -> np.ndarray:
-        """A row a query and a column a metric. Rows outside `retrieved` count only towards the ideal."""
+    def __call__(self, scores: ArrayLike) -> np.ndarray:
+        """A row a query and a column a metric."""
         scores = checks.finite_column("scores", scores)
-        if self.n_missed:
-            retrieved = np.arange(len(self.y)) < len(self.y) - self.n_missed
-            scores = np.append(scores, np.zeros(self.n_missed))
-        checks.same_length(y=self.y, scores=scores)
         lengths = self.queries.sizes
-        if retrieved is not None:
-            scores[~retrieved] = -np.inf
-            lengths = np.bincount(self.queries.codes[retrieved], minlength=len(lengths))
+        if self.n_missed:
+            lengths = np.bincount(self.queries.codes[: -self.n_missed], minlength=len(lengths))
+            scores = np.append(scores, np.full(self.n_missed, -np.inf))
+        checks.same_length(y=self.y, scores=scores)
         ranking = self._ranking(scores)
         if self._doc_id is not None:
             _order_ties_by_id(ranking, scores, self.queries.starts, self._doc_id)
