@@ -134,16 +134,16 @@ class RankingData:
         labels = self.labels
         return labels if self.retrieval is None else np.append(self.retrieval.judgments["label"], 0.0)
 
-    def judgments_of(self, ids: Iterable, rows: np.ndarray | None = None) -> Judgments:
-        """What a ranking of these queries' rows is scored against. Pass `rows_of(ids)` if you have it already."""
-        ids = list(ids) if isinstance(ids, Iterator) else ids
-        rows = self.rows_of(ids) if rows is None else rows
-        own = Judgments(self.labels[rows], self.qid[rows], self.doc_id[rows], 0)
+    def judgments_of(self, ids: Iterable) -> Judgments:
+        """What a ranking of these queries' rows is scored against."""
+        wanted = _id_index(ids)
+        rows = self.rows_of(wanted)
+        own = Judgments(rows, self.labels[rows], self.qid[rows], self.doc_id[rows])
         if self.retrieval is None:
             return own
-        missed = self.retrieval.only(_id_index(ids)).missed(own.qid, own.doc_id)
+        missed = self.retrieval.only(wanted).missed(own.qid, own.doc_id)
         y = np.append(own.y, missed["label"])
-        return Judgments(y, np.append(own.qid, missed["qid"]), np.append(own.doc_id, missed["doc_id"]), len(missed))
+        return Judgments(rows, y, np.append(own.qid, missed["qid"]), np.append(own.doc_id, missed["doc_id"]))
 
     def take(self, rows: ArrayLike) -> "RankingData":
         """Some rows, by position or mask."""

@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike
 
 
 class Judgments(NamedTuple):
-    """The labels and ids of some rows, followed by those of `n_missed` judged documents that have no row."""
+    """The labels and ids of the data's `rows`, followed by those of judged documents that have no row."""
 
+    rows: np.ndarray
     y: np.ndarray
     qid: np.ndarray
     doc_id: np.ndarray
-    n_missed: int
 
 
 class Match(NamedTuple):

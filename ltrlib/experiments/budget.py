@@ -211,16 +211,15 @@ def sweep(
     data = experiment.data
     relevance = relevance_under(convention, data.all_labels, relevant, gain)
 
-    def evaluator_of(ids: np.ndarray) -> Evaluator:
-        return Evaluator.of(data.judgments_of(ids), metrics, convention, relevance)
-
-    check_metrics_can_change(evaluator_of(data.judged_ids), data.name)
+    evaluator_of = partial(Evaluator.of, metrics=metrics, convention=convention, relevance=relevance)
+    check_metrics_can_change(evaluator_of(data.judgments_of(data.judged_ids)), data.name)
     folds = data.fold_ids(seed=checks.whole_number("seed", seed, 0))
     sizes = np.array([[max(share > 0, round(share * len(fold.train))) for share in shares] for fold in folds])
     plans = []
     for i, fold in enumerate(folds):
         orders = [shuffled(fold.train, [seed, i, draw]) for draw in draws]
-        plans.append(_FoldPlan(orders, data.rows_of(fold.test), evaluator_of(fold.test)))
+        test = data.judgments_of(fold.test)
+        plans.append(_FoldPlan(orders, test.rows, evaluator_of(test)))
 
     def fit_for(system: str, share: int, draw: int, fold: int) -> _Fit:
         """With all the labels, with none, or with no need of them, every draw is the same fit, which runs once."""

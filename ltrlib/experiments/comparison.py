@@ -114,10 +114,8 @@ class Report:
     def as_published(self, metrics: Metrics = DEFAULT_METRICS) -> pd.DataFrame:
         """The held-out scores measured as LETOR's tables are: under `letor`, as the mean of the folds' means."""
         relevance = relevance_under("letor", self.data.all_labels, None, None)
-        tests = [
-            (self.data.rows_of(fold.test), Evaluator.of(self.data.judgments_of(fold.test), metrics, "letor", relevance))
-            for fold in self.folds
-        ]
+        judged = [self.data.judgments_of(fold.test) for fold in self.folds]
+        tests = [(judgments.rows, Evaluator.of(judgments, metrics, "letor", relevance)) for judgments in judged]
 
         def mean_of_folds(scores: np.ndarray) -> pd.Series:
             by_fold = [np.nanmean(evaluator(scores[rows]), axis=0) for rows, evaluator in tests]
@@ -227,11 +225,13 @@ def on_folds(
     if any(system.ranker.needs_labels for system in experiment.systems.values()):
         _check_there_is_something_to_learn(experiment, folds)
 
-    test_rows = [data.rows_of(fold.test) for fold in folds]
-    tested = np.sort(np.concatenate(test_rows))
-    judgments = data.judgments_of(np.concatenate([fold.test for fold in folds]), tested)
+    judgments = data.judgments_of(np.concatenate([fold.test for fold in folds]))
     evaluator = Evaluator.of(judgments, metrics, convention, relevance)
     check_metrics_can_change(evaluator, data.name)
+    fold_of = {qid: number for number, fold in enumerate(folds, 1) for qid in fold.test}
+    fold_numbers = np.array([fold_of[qid] for qid in evaluator.queries.ids])
+    tested = judgments.rows
+    fold_of_row = fold_numbers[evaluator.queries.codes[: len(tested)]]
 
     objective = Objective(by_name(metrics)[names[0]], relevant, gain)
     cases = list(product(systems, range(len(folds))))
@@ -243,11 +243,11 @@ def on_folds(
     chosen = []
     for (system, i), (model, outcome) in zip(cases, winners, strict=True):
         models[system].append(model)
-        scores[system][test_rows[i]] = experiment.predict(model, test_rows[i])
+        test_rows = tested[fold_of_row == i + 1]
+        scores[system][test_rows] = experiment.predict(model, test_rows)
         chosen.append({"system": system, "fold": i + 1, **outcome, **model.chosen})
 
-    fold_of = {qid: number for number, fold in enumerate(folds, 1) for qid in fold.test}
-    queries = pd.DataFrame({"fold": [fold_of[qid] for qid in evaluator.queries.ids], "qid": evaluator.queries.ids})
+    queries = pd.DataFrame({"fold": fold_numbers, "qid": evaluator.queries.ids})
     tables = {
         system: queries.join(pd.DataFrame(evaluator(scores[system][tested]), columns=names)) for system in systems
     }

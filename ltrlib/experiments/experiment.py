@@ -32,11 +32,10 @@ class System(NamedTuple):
 
 
 class Split(NamedTuple):
-    """What tuning sees of a fold: its training and validation rows, by position, and the latter's judgments."""
+    """What tuning sees of a fold: the positions of its training rows, and its validation queries' judgments."""
 
     train: np.ndarray
-    validation: np.ndarray
-    judgments: Judgments
+    validation: Judgments
 
 
 class Experiment:
@@ -84,8 +83,7 @@ class Experiment:
             self.systems[name] = System(ready, given, kind, grid)
 
     def split(self, fold: Fold) -> Split:
-        validation = self.data.rows_of(fold.validation)
-        return Split(self.data.rows_of(fold.train), validation, self.data.judgments_of(fold.validation, validation))
+        return Split(self.data.rows_of(fold.train), self.data.judgments_of(fold.validation))
 
     def rows(self, at: np.ndarray) -> Rows:
         """The unscaled rows at these positions. Each query's rows are together.
@@ -133,9 +131,9 @@ class Experiment:
         """
         system = self.systems[name]
         scaling, training = self.training_rows(name, split.train)
-        rows = split.validation
+        rows = split.validation.rows
         X = scaling.apply(self.data.X[rows], self.data.queries.take(rows)) if len(rows) else None
-        evaluator = objective.evaluator(split.judgments, training.y)
+        evaluator = objective.evaluator(split.validation, training.y)
 
         def validate(ranker: Ranker) -> float:
             return evaluator.mean([] if X is None else ranker.predict(X))

@@ -59,11 +59,11 @@ class SearchResult:
     def evaluate(self, metrics: Metrics = DEFAULT_METRICS) -> pd.DataFrame:
         """Means over the judged queries, as trec_eval gives them, beside the order of the candidates' retrieval."""
         data = self.data
-        evaluator = Evaluator.of(data.judgments_of(data.judged_ids), metrics, "trec", Relevance(1, "linear"))
-        rows = data.rows_of(data.judged_ids)
+        judgments = data.judgments_of(data.judged_ids)
+        evaluator = Evaluator.of(judgments, metrics, "trec", Relevance(1, "linear"))
         baseline, feature = ("Fusion", "fusion") if "fusion" in data.feature_names else ("BM25", str(data.bm25))
         systems = {baseline: data.with_features([feature]).X[:, 0], "This run": self.scores}
-        means = [evaluator(scores[rows]).mean(axis=0) for scores in systems.values()]
+        means = [evaluator(scores[judgments.rows]).mean(axis=0) for scores in systems.values()]
         return pd.DataFrame(means, list(systems), evaluator.names)
 
     def __repr__(self) -> str:

@@ -108,8 +108,8 @@ class Evaluator:
 
     @classmethod
     def of(cls, judgments: Judgments, metrics: Metrics, convention: str, relevance: Relevance) -> "Evaluator":
-        y, qid, doc_id, n_missed = judgments
-        return cls(y, qid, metrics, convention, doc_id, relevance.threshold, relevance.gain, n_missed)
+        rows, y, qid, doc_id = judgments
+        return cls(y, qid, metrics, convention, doc_id, relevance.threshold, relevance.gain, len(y) - len(rows))
 
     def __call__(self, scores: ArrayLike) -> np.ndarray:
         """A row a query and a column a metric."""
