@@ -30,6 +30,10 @@ class Queries:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def first_rows(self) -> np.ndarray:
+        return self.order[self.starts[:-1]]
+
     def take(self, rows: np.ndarray) -> "Queries":
         """The queries of some of the rows. Their numbers are much faster to group than their ids."""
         taken = Queries(self.codes[rows])

@@ -241,7 +241,7 @@ class RankingData:
 
     def varies_within_queries(self) -> np.ndarray:
         """For each feature, whether some query has two values of it."""
-        first_rows = self.queries.order[self.queries.starts[:-1]][self.queries.codes]
+        first_rows = self.queries.first_rows[self.queries.codes]
         varies = np.zeros(self.X.shape[1], dtype=bool)
         for block in row_blocks(len(self)):
             rows, firsts = self.X[block], self.X[first_rows[block]]

@@ -124,8 +124,7 @@ def feature_importance(report: Report, system: str, metric: str = "ndcg@10", see
         before = evaluator(model.scorer.predict(X))[:, 0]
         partner = np.empty(len(X), dtype=np.int64)
         partner[test.queries.order] = sort_within(rng.random(len(X)), test.queries.order, test.queries.starts)
-        first_rows = test.queries.order[test.queries.starts[:-1]]
-        in_other_query = np.random.default_rng([seed, 1]).permutation(first_rows)[test.queries.codes]
+        in_other_query = np.random.default_rng([seed, 1]).permutation(test.queries.first_rows)[test.queries.codes]
         for name, features in progress(columns.items(), "Shuffling features"):
             copies = np.concatenate([features + copy * len(names) for copy in range(model.scaling.n_copies)])
             intact = X[:, copies]

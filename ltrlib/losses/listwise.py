@@ -33,13 +33,14 @@ def cosine_of(dot: float, square: float, noise: float) -> float:
     return dot / np.sqrt(square) if square > noise else 0.0
 
 
+def log_softmax(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The logarithm of each row's share of its query's exp(values)."""
+    values = values - per_query(np.maximum, values, starts)
+    return values - np.log(per_query(np.add, np.exp(values), starts))
+
+
 def top_one(y: np.ndarray, scores: np.ndarray, starts: np.ndarray) -> tuple[float, np.ndarray]:
     """ListNet's cross entropy, and its gradient in the scores."""
-
-    def log_softmax(values: np.ndarray) -> np.ndarray:
-        values = values - per_query(np.maximum, values, starts)
-        return values - np.log(per_query(np.add, np.exp(values), starts))
-
-    target = np.exp(log_softmax(y))
-    log_predicted = log_softmax(scores)
+    target = np.exp(log_softmax(y, starts))
+    log_predicted = log_softmax(scores, starts)
     return float(-(target * log_predicted).sum()), np.exp(log_predicted) - target

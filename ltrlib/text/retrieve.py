@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
+from ltrlib.core.queries import offsets
 from ltrlib.text.collection import Document
 from ltrlib.text.words import Analyzer
 
@@ -44,7 +45,7 @@ def z_scores(values: np.ndarray) -> np.ndarray:
 
 def count_matrix(terms: np.ndarray, lengths: np.ndarray, n_terms: int) -> scipy.sparse.csc_array:
     """Counts by text and term, from the texts' terms laid end to end."""
-    starts = np.append(0, np.cumsum(lengths)).astype(scipy.sparse.get_index_dtype(maxval=len(terms)))
+    starts = offsets(lengths).astype(scipy.sparse.get_index_dtype(maxval=len(terms)))
     occurrences = scipy.sparse.csr_array((np.ones(len(terms), np.int32), terms, starts), (len(lengths), n_terms))
     counts = occurrences.tocsc()
     counts.sum_duplicates()

@@ -8,7 +8,7 @@ import numpy as np
 from ltrlib.core.compute import vector_kernel
 from ltrlib.core.linear_algebra import row_space
 from ltrlib.core.matrix import add_rows
-from ltrlib.losses.listwise import per_query
+from ltrlib.losses.listwise import log_softmax, per_query
 from ltrlib.rankers.lists import CENTRED, Chunk, Lists
 
 MAX_STEPS = 50
@@ -89,9 +89,7 @@ class CrossEntropy:
         self.targets = excess / per_query(np.add, excess, lists.starts)
 
     def _log_shares(self, w: np.ndarray) -> np.ndarray:
-        scores = self.lists.scores(w / self.spread)
-        scores = scores - per_query(np.maximum, scores, self.lists.starts)
-        return scores - np.log(per_query(np.add, np.exp(scores), self.lists.starts))
+        return log_softmax(self.lists.scores(w / self.spread), self.lists.starts)
 
     def loss(self, w: np.ndarray) -> float:
         return float(-self.targets @ self._log_shares(w))
