@@ -60,7 +60,12 @@ def train(
     folds = data.fold_ids(seed=seed) if data.y is not None and _can_be_split(data) else ()
     ids = _training_queries(data, folds, experiment.systems[name].ranker.needs_labels)
     rows = data.rows_of(ids)
-    labels = experiment.rows(rows).y if data.retrieval is None or data.y is None else data.all_labels
+    if data.y is None:
+        labels = np.zeros(1)
+    elif data.retrieval is None:
+        labels = data.labels[rows]
+    else:
+        labels = data.all_labels
     relevance = Relevance.of(labels, relevant, gain)
     parse_metric(metric)
 
