@@ -125,9 +125,10 @@ def _whole_lines(path: Path) -> Iterator[bytes]:
 
 def _without_invisible_marks(raw: bytes) -> bytes:
     """Joined files have byte order marks inside, and text from a web page has no-break spaces."""
-    if raw.isascii():
-        return raw
-    return raw.replace(codecs.BOM_UTF8, b"").replace("\N{NO-BREAK SPACE}".encode(), b" ")
+    for mark, replacement in ((codecs.BOM_UTF8, b""), ("\N{NO-BREAK SPACE}".encode(), b" ")):
+        if mark[:1] in raw:  # The search for one byte is many times faster.
+            raw = raw.replace(mark, replacement)
+    return raw
 
 
 def _read_blocks(path: Path, dtype: np.dtype) -> list[_Block]:
