@@ -20,7 +20,7 @@ from .experiments.results import Results as Results
 from .experiments.search import search as search
 from .experiments.significance import holm as holm
 from .experiments.training import train as train
-from .formats.letor import write_letor as write_letor
+from .formats.letor_writer import write_letor as write_letor
 from .formats.trec import write_qrels as write_qrels
 from .formats.trec import write_run as write_run
 from .loading import load as load

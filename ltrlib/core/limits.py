@@ -5,16 +5,16 @@ from pathlib import Path
 
 import psutil
 
+_INSTALLED = psutil.virtual_memory().total
+with suppress(OSError, ValueError):  # A container may have less.
+    _INSTALLED = min(_INSTALLED, int(Path("/sys/fs/cgroup/memory.max").read_bytes()))
+
 
 def _memory() -> int:
-    """The machine's memory, or a container's cap, or the address space that `ulimit -v` still leaves this process."""
-    caps = [psutil.virtual_memory().total]
-    process = psutil.Process()
-    if hasattr(psutil, "RLIMIT_AS") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
-        caps.append(cap - process.memory_info().vms)
-    with suppress(OSError, ValueError):
-        caps.append(int(Path("/sys/fs/cgroup/memory.max").read_bytes()))
-    return min(caps)
+    """The machine's memory, or the address space that `ulimit -v` still leaves this process."""
+    if hasattr(psutil, "RLIMIT_AS") and (cap := psutil.Process().rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        return min(_INSTALLED, cap - psutil.Process().memory_info().vms)
+    return _INSTALLED
 
 
 MAX_FEATURE_ID = 10_000
