@@ -46,10 +46,8 @@ def model_and_rows(name):
     rows = table.drop(columns=["qid", "label"]).to_dict("records")
     rows += [dict.fromkeys(rows[0]), rows[0] | {"brand": "Unseen"}, rows[0] | dict.fromkeys(numbers, 0.0)]
     if isinstance(trees := model.scorer, Trees):
-        splits = trees.feature != LEAF
-        for at, (f, threshold) in enumerate(
-            sorted({*zip(trees.feature[splits], trees.threshold[splits], strict=True)})
-        ):
+        splits = trees.nodes[trees.nodes["feature"] != LEAF]
+        for at, (f, threshold) in enumerate(sorted(set(splits[["feature", "threshold"]].tolist()))):
             raw = threshold * model.scaling.spreads[f] + model.scaling.centres[f]
             if model.feature_names[f] in numbers and abs(raw) < 1e30:
                 cut = np.float32(raw)

@@ -1,11 +1,9 @@
 """LightGBM grows one tree at a time from our gradients, and we read the trees back as our own scorer."""
 
-from collections import defaultdict
-
 import numpy as np
 
 from ltrlib.core.compute import THREADED_CELLS, thread_count
-from ltrlib.models.trees import LEAF, Trees
+from ltrlib.models.trees import Node, Trees
 from ltrlib.rankers.lists import Lists
 
 ROWS_A_LEAF = 10
@@ -14,9 +12,6 @@ LEAF_PENALTY = 100
 RANDOMISED = {"bagging_fraction": 0.7, "bagging_freq": 1}
 # A randomised tree sees about this many features, but from 25% to 80% of them.
 FEATURES_A_TREE = 32
-# The bits of a node's `decision_type`.
-MISSING_GOES_LEFT = 2
-SAW_MISSING = 8
 
 
 class Grower:
@@ -50,7 +45,7 @@ class Grower:
         if randomised and n_varying > 4:  # With fewer, a tree needs them all to learn how they act together.
             settings["feature_fraction"] = np.clip(FEATURES_A_TREE / n_varying, 0.25, 0.8)
         self._booster = lightgbm.Booster(settings, dataset)
-        self._trees = Trees.of_stumps([], [], [])
+        self._trees = Trees.of([])
 
     @property
     def n_trees(self) -> int:
@@ -74,44 +69,23 @@ class Grower:
 
     def trees(self) -> Trees:
         if len(self._trees) < self.n_trees:
-            text = self._booster.model_to_string(start_iteration=len(self._trees))
-            self._trees = Trees.sum_of([self._trees, _parse(text)])
+            new = self._booster.dump_model(start_iteration=len(self._trees))["tree_info"]
+            self._trees += Trees.of([_nodes(tree["tree_structure"]) for tree in new])
         return self._trees
 
 
-def _parse(text: str) -> Trees:
-    """LightGBM lists a tree's splits and its leaves apart. We number the leaves after the splits."""
-    lines = defaultdict(list)
-    for line in text.partition("end of trees")[0].splitlines():
-        name, _, values = line.partition("=")
-        lines[name].append(values)
-
-    def field(name: str) -> np.ndarray:
-        return np.array(" ".join(lines[name]).split(), dtype=np.float64)
-
-    n_splits = field("num_leaves").astype(np.int64) - 1
-    is_split = np.concatenate([np.arange(2 * n + 1) < n for n in n_splits])
-
-    def nodes(at_splits: np.ndarray, at_leaves: np.ndarray | float = 0) -> np.ndarray:
-        values = np.empty(len(is_split))
-        values[is_split] = at_splits
-        values[~is_split] = at_leaves
-        return values
-
-    def children(name: str) -> np.ndarray:
-        child = field(name)  # Leaf k is written as -k - 1.
-        return nodes(np.where(child < 0, np.repeat(n_splits, n_splits) - child - 1, child))
-
-    threshold = field("threshold").clip(-1e300, 1e300)
-    bits = field("decision_type").astype(np.int64)
-    # Where training saw no gap in a feature, a gap counts as 0.
-    missing_left = np.where(bits & SAW_MISSING, bits & MISSING_GOES_LEFT, threshold >= 0)
-    return Trees.of(
-        sizes=2 * n_splits + 1,
-        feature=nodes(field("split_feature"), LEAF),
-        threshold=nodes(threshold),
-        missing_left=nodes(missing_left),
-        left=children("left_child"),
-        right=children("right_child"),
-        value=nodes(field("internal_value"), field("leaf_value")),
-    )
+def _nodes(root: dict) -> list[Node]:
+    """One of LightGBM's nested trees, level by level."""
+    nodes = []
+    found = [root]
+    for node in found:  # The loop reaches those that it appends.
+        if "leaf_value" in node:
+            nodes.append(Node(node["leaf_value"]))
+            continue
+        threshold = node["threshold"]
+        # Where training saw no gap in a feature, a gap counts as 0.
+        missing_left = node["default_left"] if node["missing_type"] == "NaN" else threshold >= 0
+        children = len(found), len(found) + 1
+        nodes.append(Node(node["internal_value"], node["split_feature"], threshold, missing_left, *children))
+        found += node["left_child"], node["right_child"]
+    return nodes

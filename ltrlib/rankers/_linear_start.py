@@ -9,7 +9,7 @@ import scipy.linalg
 
 from ltrlib.core.linear_algebra import inverse_roots
 from ltrlib.losses.listwise import ground_truth
-from ltrlib.models.trees import LEAF, NODE_TYPES, Trees
+from ltrlib.models.trees import Node, Trees
 from ltrlib.rankers.lists import CENTRED, Chunk, Lists, gather
 
 # The penalty weighs as RIDGE · (1 + features / rows a query) queries that say that no feature matters.
@@ -27,7 +27,8 @@ def linear_start(lists: Lists) -> Trees:
     weights = STRENGTH * _ridge_weights(lists, low, median, high)
     rises = np.abs(weights) * (high - low)
     n_steps = np.round(N_STEPS * rises / (rises.sum() or 1)).astype(int)
-    return _staircases(weights, low, median, high, n_steps)
+    levels = {f: np.linspace(low[f], high[f], n_steps[f] + 1) for f in np.flatnonzero(n_steps)}
+    return Trees.of([_staircase(f, weights[f], median[f], own.tolist()) for f, own in levels.items()])
 
 
 def _ranges(lists: Lists) -> np.ndarray:
@@ -68,23 +69,17 @@ def _ridge_weights(lists: Lists, low: np.ndarray, median: np.ndarray, high: np.n
     return scale * solve(squares * np.outer(scale, scale), scale * products)
 
 
-def _staircases(
-    weights: np.ndarray, low: np.ndarray, median: np.ndarray, high: np.ndarray, n_steps: np.ndarray
-) -> Trees:
-    """For each feature, a balanced tree that rounds it to one of n + 1 levels. A gap goes where the median does."""
-    nodes: list[tuple] = []
-    for f in np.flatnonzero(n_steps):
-        levels = np.linspace(low[f], high[f], n_steps[f] + 1).tolist()
-        spans = [(0, len(levels) - 1)]  # Each node's first and last level. The loop reaches those that it appends.
-        for first, last in spans:
-            value = weights[f] * ((levels[first] + levels[last]) / 2 - median[f])
-            if first == last:
-                nodes.append((LEAF, 0.0, False, 0, 0, value))
-                continue
-            middle = (first + last) // 2
-            threshold = (levels[middle] + levels[middle + 1]) / 2
-            is_root = len(spans) == 1
-            nodes.append((f, threshold, median[f] <= threshold, len(spans), len(spans) + 1, 0.0 if is_root else value))
-            spans += [(first, middle), (middle + 1, last)]
-    columns = np.array(nodes).reshape(-1, len(NODE_TYPES)).T
-    return Trees.of(2 * n_steps[n_steps > 0] + 1, **dict(zip(NODE_TYPES, columns, strict=True)))
+def _staircase(feature: int, weight: float, median: float, levels: list[float]) -> list[Node]:
+    """A balanced tree that rounds a feature to the nearest of some levels. A gap goes where the median does."""
+    nodes: list[Node] = []
+    spans = [levels]  # The levels below each node. The loop reaches those that it appends.
+    for span in spans:
+        value = weight * ((span[0] + span[-1]) / 2 - median) if nodes else 0.0
+        if len(span) == 1:
+            nodes.append(Node(value))
+            continue
+        half = (len(span) + 1) // 2
+        threshold = (span[half - 1] + span[half]) / 2
+        nodes.append(Node(value, feature, threshold, median <= threshold, len(spans), len(spans) + 1))
+        spans += span[:half], span[half:]
+    return nodes

@@ -57,7 +57,7 @@ class BoostedTrees(IterativeRanker):
         lists = lists.with_pairs()
         loss = self._loss().bind(lists.grades, lists.starts, lists.weights)
         self.learning_rate_, self.n_leaves_ = self._rate_and_leaves(lists.total_weight)
-        start = linear_start(lists) if self.linear_start else Trees.of_stumps([], [], [])
+        start = linear_start(lists) if self.linear_start else Trees.of([])
         start_scores = start.predict(lists.X)[lists.rows]
         seed = checks.whole_number("random_state", self.random_state, 0)
         grower = Grower(lists, self.learning_rate_, self.n_leaves_, self.randomised, seed)
@@ -78,10 +78,10 @@ class BoostedTrees(IterativeRanker):
             losses.append(derivatives.value / lists.total_weight)
             n_trees.append(len(start) + grower.n_trees)  # A round may find no split, and add no tree.
             if validation and n_rounds in ROUNDS_TO_TRY:
-                cosines.append(validation.cosine(Trees.sum_of([start, grower.trees()])))
+                cosines.append(validation.cosine(start + grower.trees()))
                 if cosines[-1] < cosines[-2] + min_gain and n_rounds * self.learning_rate_ >= WARM_UP:
                     break
-        self.trees_ = Trees.sum_of([start, grower.trees()])
+        self.trees_ = start + grower.trees()
         self.loss_curve_ = np.array(losses)
         self._n_trees_by_round = n_trees
 

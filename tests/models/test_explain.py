@@ -8,7 +8,7 @@ from ltrlib.data.schema import Schema
 from ltrlib.experiments import diagnostics
 from ltrlib.models.scaling import Scaling
 from ltrlib.models.scorers import Linear, Network
-from ltrlib.models.trees import Trees
+from ltrlib.models.trees import Node, Trees
 
 SHOP = ltrlib.simulate_shop(30)
 
@@ -43,15 +43,7 @@ def test_the_two_copies_of_a_feature_share_one_column():
 
 def test_tree_shares_by_arithmetic():
     # The root splits on a, and its right child on b.
-    tree = Trees.of(
-        [5],
-        feature=[0, -1, 1, -1, -1],
-        threshold=[1, 0, 2, 0, 0],
-        missing_left=[True, False, False, False, False],
-        left=[1, 0, 3, 0, 0],
-        right=[2, 0, 4, 0, 0],
-        value=[10, 4, 13, 11, 18],
-    )
+    tree = Trees.of([[Node(10, 0, 1, True, 1, 2), Node(4), Node(13, 1, 2, False, 3, 4), Node(11), Node(18)]])
     shares = unscaled_model(tree).explain([[1, 9], [None, 9], [5, 2], [5, None]])
     expected = [[4 - 10, 0, 10], [4 - 10, 0, 10], [13 - 10, 11 - 13, 10], [13 - 10, 18 - 13, 10]]
     assert shares.to_numpy().tolist() == expected

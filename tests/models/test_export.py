@@ -17,7 +17,7 @@ from ltrlib.data.schema import Schema
 from ltrlib.models.export import solr
 from ltrlib.models.scaling import Scaling
 from ltrlib.models.scorers import Linear
-from ltrlib.models.trees import LEAF, Trees
+from ltrlib.models.trees import Node, Trees
 
 f32 = np.float32
 
@@ -127,8 +127,7 @@ def test_lightgbm_gets_every_feature_whatever_its_name_and_the_intercept(tmp_pat
 
 
 def test_lightgbm_reads_a_tree_of_one_leaf(tmp_path):
-    constant = Trees.of([1], feature=LEAF, threshold=0, missing_left=False, left=0, right=0, value=10)
-    model = model_of(Trees.sum_of([constant, Trees.of_stumps([1], [0.5], [1])]), ["unused", "x"])
+    model = model_of(Trees.of([[Node(10)]]) + Trees.of_stumps([1], [0.5], [1]), ["unused", "x"])
     assert as_booster(model, tmp_path).predict(np.array([[1, 0], [0, 1]])).tolist() == [10, 11]
 
 

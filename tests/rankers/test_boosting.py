@@ -17,6 +17,7 @@ from sklearn.linear_model import Ridge
 import ltrlib
 from ltrlib import losses
 from ltrlib.metrics.evaluator import Evaluator
+from ltrlib.models.trees import Trees
 from ltrlib.rankers import _grower, _linear_start, boosting
 from ltrlib.rankers.lists import Lists, Validation
 
@@ -118,10 +119,10 @@ def test_our_scorer_gives_lightgbms_predictions(shop):
     booster = lightgbm.train(
         {"verbose": -1, "num_leaves": 40, "min_data_in_leaf": 3}, lightgbm.Dataset(shop.X, shop.y), 30
     )
-    trees = _grower._parse(booster.model_to_string())
+    trees = Trees.of([_grower._nodes(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"]])
     X = np.where(np.random.default_rng(0).random(shop.X.shape) < 0.1, np.nan, shop.X)
-    splits = np.flatnonzero(trees.feature >= 0)[:500]
-    X[np.arange(500), trees.feature[splits]] = trees.threshold[splits]
+    splits = trees.nodes[trees.nodes["feature"] >= 0][:500]
+    X[np.arange(500), splits["feature"]] = splits["threshold"]
     assert trees.predict(X) == approx(booster.predict(X), abs=1e-12)
 
 

@@ -10,7 +10,7 @@ from ltrlib.core import checks
 from ltrlib.data.schema import Schema
 from ltrlib.formats.files import PathLike, write_text
 from ltrlib.models.export import elasticsearch, lightgbm, solr
-from ltrlib.models.export.raw import RawLinear, RawTrees, unscaled
+from ltrlib.models.export.raw import RawModel, unscaled
 from ltrlib.models.scaling import Scaling
 from ltrlib.models.scorers import Linear
 from ltrlib.models.trees import Trees
@@ -64,7 +64,7 @@ def export(
     return Requirements(_feature_table(model), engine.notes(model, name))
 
 
-def _feature_table(model: RawLinear | RawTrees) -> pd.DataFrame:
+def _feature_table(model: RawModel) -> pd.DataFrame:
     rows = []
     for feature in model.features.values():
         value = "the number" if feature.category is None else f"1 if {feature.column} is {feature.category!r}"

@@ -5,19 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from ltrlib.models.export.raw import RawLinear, RawTrees
+from ltrlib.models.export.raw import RawModel
 from ltrlib.models.scaling import LARGEST
-from ltrlib.models.trees import LEAF
+from ltrlib.models.trees import LEAF, Node
 
 
-def model_text(model: RawLinear | RawTrees, name: str) -> str:
+def model_text(model: RawModel, name: str) -> str:
     """For _ltr/_featureset/SET/_createmodel. The definition inside it is JSON as a string."""
-    scorer = _linear(model) if isinstance(model, RawLinear) else _trees(model)
+    if model.is_linear:
+        scorer = _linear(model)
+    else:
+        trees = [_nested(tree, model) for tree in model.scorer]
+        scorer = {"type": "model/xgboost+json", "definition": json.dumps(trees, allow_nan=False)}
     return json.dumps({"model": {"name": name, "model": scorer}}, allow_nan=False)
 
 
-def notes(model: RawLinear | RawTrees, name: str) -> list[str]:
-    if isinstance(model, RawLinear):
+def notes(model: RawModel, name: str) -> list[str]:
+    if model.is_linear:
         return [
             "A feature that does not match counts as 0, so its query must return the last column for a gap.",
             "This format has no intercept, so scores can be negative, which Lucene may refuse. A tree model's are not.",
@@ -29,38 +33,28 @@ def notes(model: RawLinear | RawTrees, name: str) -> list[str]:
     ]
 
 
-def _linear(model: RawLinear) -> dict[str, Any]:
+def _linear(model: RawModel) -> dict[str, Any]:
     weights = {}
     normalizers = {}
     for at, feature in model.features.items():
-        weights[feature.name] = model.weights[at]
-        normalizers[feature.name] = {"standard": {"mean": model.centres[at], "standard_deviation": model.spreads[at]}}
+        weights[feature.name] = model.scorer.weights[at]
+        normalizers[feature.name] = {"standard": {"mean": feature.centre, "standard_deviation": feature.spread}}
     return {"type": "model/linear", "definition": json.dumps(weights), "feature_normalizers": normalizers}
 
 
-def _trees(model: RawTrees) -> dict[str, Any]:
-    trees = model.trees
-    sizes = np.diff(trees.starts)
-    ids = [number for size in sizes for number in range(size)]
-    # The plugins go left where x < condition, strictly, so the condition is the next float32 up.
-    conditions = np.nextafter(trees.threshold, np.float32(LARGEST))
-    # Lucene refuses a negative score, so each tree is raised until its lowest leaf is 0.
-    lowest = np.minimum.reduceat(np.where(trees.feature == LEAF, trees.value, np.inf), trees.starts[:-1])
-    values = trees.value - np.repeat(lowest, sizes)
-
-    def leaf(node: int) -> dict[str, Any]:
-        return {"nodeid": ids[node], "leaf": values[node]}
-
-    def split(node: int, depth: int, left: dict, right: dict) -> dict[str, Any]:
-        return {
-            "nodeid": ids[node],
-            "depth": depth,
-            "split": model.features[trees.feature[node]].name,
-            "split_condition": float(conditions[node]),
-            "yes": left["nodeid"],
-            "no": right["nodeid"],
-            "missing": (left if trees.missing_left[node] else right)["nodeid"],
-            "children": [left, right],
-        }
-
-    return {"type": "model/xgboost+json", "definition": json.dumps(model.nested(leaf, split), allow_nan=False)}
+def _nested(tree: np.recarray, model: RawModel, number: int = 0, depth: int = 0) -> dict[str, Any]:
+    node = Node(*tree[number].item())
+    if node.feature == LEAF:
+        # Lucene refuses a negative score, so each tree is raised until its lowest leaf is 0.
+        return {"nodeid": number, "leaf": node.value - tree.value[tree.feature == LEAF].min()}
+    return {
+        "nodeid": number,
+        "depth": depth,
+        "split": model.features[node.feature].name,
+        # The plugins go left where x < condition, strictly, so the condition is the next float32 up.
+        "split_condition": float(np.nextafter(node.threshold, LARGEST, dtype=np.float32)),
+        "yes": node.left,
+        "no": node.right,
+        "missing": node.left if node.missing_left else node.right,
+        "children": [_nested(tree, model, child, depth + 1) for child in (node.left, node.right)],
+    }

@@ -3,11 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
-from ltrlib.models.export.raw import RawLinear, RawTrees
+from ltrlib.models.export.raw import RawModel
 from ltrlib.models.scaling import LARGEST
 from ltrlib.models.trees import LEAF
 
@@ -17,9 +16,9 @@ NAN_IS_MISSING = 8
 SPLIT_FIELDS = ("split_feature", "threshold", "decision_type", "left_child", "right_child")
 
 
-def model_text(model: RawLinear | RawTrees, name: str) -> str:
+def model_text(model: RawModel, name: str) -> str:
     """The objective "regression" leaves the sum of the trees as it is. The format has no place for a name."""
-    trees = _linear(model) if isinstance(model, RawLinear) else _trees(model)
+    trees = _linear(model) if model.is_linear else map(_tree, model.scorer)
     blocks = [_block(f"Tree={number}", tree | {"num_cat": 0, "shrinkage": 1}) for number, tree in enumerate(trees)]
     header = {
         "version": "v4",
@@ -35,7 +34,7 @@ def model_text(model: RawLinear | RawTrees, name: str) -> str:
     return "".join([_block("tree", header), *blocks, "end of trees\n\npandas_categorical:null"])
 
 
-def notes(model: RawLinear | RawTrees, name: str) -> list[str]:
+def notes(model: RawModel, name: str) -> list[str]:
     return ["LightGBM takes them by position: give it a column for each, in this order. A gap in a number can be NaN."]
 
 
@@ -44,23 +43,23 @@ def _block(title: str, fields: dict) -> str:
     return f"{title}\n{''.join(lines)}\n"
 
 
-def _names(model: RawLinear | RawTrees) -> list[str]:
+def _names(model: RawModel) -> list[str]:
     """Spaces and signs would break the file, so they become _. Names that are then alike get their positions."""
     names = [re.sub(r"\W", "_", feature.name) for feature in model.features.values()]
     counts = Counter(names)
     return [f"{name}.{at}" if counts[name] > 1 else name for at, name in enumerate(names)]
 
 
-def _linear(model: RawLinear) -> Iterator[dict]:
+def _linear(model: RawModel) -> Iterator[dict]:
     """For each feature, a tree of one leaf that holds a line. At a gap, LightGBM takes `leaf_value` instead."""
-    used = np.flatnonzero(model.weights)
-    share = model.intercept / len(used)
-    for at in used.tolist():
-        slope = model.weights[at] / model.spreads[at]
-        at_zero = share - slope * model.centres[at]
+    used = np.flatnonzero(model.scorer.weights)
+    for at in used:
+        feature = model.features[at]
+        slope = model.scorer.weights[at] / feature.spread
+        at_zero = model.scorer.intercept / len(used) - slope * feature.centre
         yield dict.fromkeys(SPLIT_FIELDS, ()) | {
             "num_leaves": 1,
-            "leaf_value": at_zero + slope * model.features[at].default,
+            "leaf_value": at_zero + slope * feature.default,
             "is_linear": 1,
             "leaf_const": at_zero,
             "num_features": 1,
@@ -69,26 +68,23 @@ def _linear(model: RawLinear) -> Iterator[dict]:
         }
 
 
-def _trees(model: RawTrees) -> Iterator[dict]:
+def _tree(tree: np.recarray) -> dict:
     """LightGBM lists a tree's splits and its leaves apart. As a child, split k is written k, and leaf k is -k - 1."""
-    trees = model.trees
-    thresholds = _last_float64(trees.threshold)
-    for start, stop in pairwise(trees.starts):
-        is_leaf = trees.feature[start:stop] == LEAF
-        numbers = np.where(is_leaf, -is_leaf.cumsum(), (~is_leaf).cumsum() - 1)
-        splits = start + np.flatnonzero(~is_leaf)
-        yield {
-            "num_leaves": is_leaf.sum(),
-            "split_feature": trees.feature[splits],
-            "threshold": thresholds[splits],
-            "decision_type": NAN_IS_MISSING + MISSING_GOES_LEFT * trees.missing_left[splits],
-            "left_child": numbers[trees.left[splits]],
-            "right_child": numbers[trees.right[splits]],
-            "leaf_value": trees.value[start:stop][is_leaf],
-        }
+    is_leaf = tree.feature == LEAF
+    numbers = np.where(is_leaf, -is_leaf.cumsum(), (~is_leaf).cumsum() - 1)
+    splits = tree[~is_leaf]
+    return {
+        "num_leaves": is_leaf.sum(),
+        "split_feature": splits.feature,
+        "threshold": _last_float64(splits.threshold),
+        "decision_type": NAN_IS_MISSING + MISSING_GOES_LEFT * splits.missing_left,
+        "left_child": numbers[splits.left],
+        "right_child": numbers[splits.right],
+        "leaf_value": tree.value[is_leaf],
+    }
 
 
 def _last_float64(cuts: np.ndarray) -> np.ndarray:
     """The largest float64 that rounds to each float32 cut. We round features to float32, and LightGBM does not."""
-    halfway = (cuts.astype(np.float64) + np.nextafter(cuts, np.float32(LARGEST))) / 2
+    halfway = (cuts + np.nextafter(cuts, LARGEST, dtype=np.float32)) / 2
     return np.where(halfway.astype(np.float32) > cuts, np.nextafter(halfway, -np.inf), halfway)

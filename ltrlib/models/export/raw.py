@@ -1,8 +1,7 @@
 """A scorer with its global scaling folded in, so that it reads features as an engine has them."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,82 +13,66 @@ from ltrlib.models.trees import LEAF, Trees
 
 
 class Feature(NamedTuple):
-    """A column's number, or else 1 where the column holds `category`. A row that has neither gets `default`."""
+    """A column's number, or else 1 where the column holds `category`. A row that has neither gets `default`.
+
+    A linear scorer reads (x - centre) / spread. Folded into its weights, the centre of a large feature such as a date
+    would swamp a float32 sum.
+    """
 
     name: str
     column: str
     category: str | None
     default: float
+    centre: float
+    spread: float
 
 
-class RawLinear(NamedTuple):
-    """score = intercept + the sum of weight * (x - centre) / spread. `features` holds those to supply, by position.
-
-    The centres stay apart from the weights. Without them, a large feature such as a date would swamp a float32 sum.
-    """
-
-    features: dict[int, Feature]
-    weights: np.ndarray
-    centres: np.ndarray
-    spreads: np.ndarray
-    intercept: float
-
-
-class RawTrees(NamedTuple):
-    """Trees whose thresholds are raw float32 values. `features` holds those to supply, by position."""
+class RawModel(NamedTuple):
+    """The features to supply, by position, and a `Linear` scorer, or `Trees` whose thresholds are raw float32s."""
 
     features: dict[int, Feature]
-    trees: Trees
+    scorer: Any
 
-    def nested(self, leaf: Callable[[int], dict], split: Callable[[int, int, dict, dict], dict]) -> list[dict]:
-        """Each tree as nested dicts. Both functions get a node's place in the arrays.
-
-        `split` also gets the node's depth, and its two children as dicts.
-        """
-        trees = self.trees
-
-        def walk(root: int, node: int, depth: int) -> dict:
-            if trees.feature[node] == LEAF:
-                return leaf(node)
-            left, right = (walk(root, root + int(side[node]), depth + 1) for side in (trees.left, trees.right))
-            return split(node, depth, left, right)
-
-        return [walk(root, root, 0) for root in trees.starts[:-1].tolist()]
+    @property
+    def is_linear(self) -> bool:
+        return isinstance(self.scorer, Linear)
 
 
-def unscaled(schema: Schema, scaling: Scaling, scorer: Linear | Trees, keep_unused: bool) -> RawLinear | RawTrees:
+def unscaled(schema: Schema, scaling: Scaling, scorer: Linear | Trees, keep_unused: bool) -> RawModel:
     """The same scores from raw features."""
-    used = np.flatnonzero(scorer.weights) if isinstance(scorer, Linear) else np.setdiff1d(scorer.feature, LEAF)
+    if isinstance(scorer, Linear):
+        used = np.flatnonzero(scorer.weights)
+        features = _features(schema, scaling, scaled_gap=scorer.missing or 0)
+    else:
+        used = np.setdiff1d(scorer.nodes["feature"], LEAF)
+        features = _features(schema, scaling, scaled_gap=np.nan)
+        scorer = _raw_trees(scorer, scaling, features)
     if not len(used):
         raise ValueError("this model gives every row the same score, so there is nothing to export")
-    scaled_gap = (scorer.missing or 0) if isinstance(scorer, Linear) else np.nan
-    defaults = scaling.centres + scaled_gap * scaling.spreads
-    features = {at: feature for at, feature in enumerate(_features(schema, defaults)) if keep_unused or at in used}
-    if isinstance(scorer, Linear):
-        return RawLinear(features, scorer.weights, scaling.centres, scaling.spreads, scorer.intercept)
-
-    is_split = scorer.feature != LEAF
-    read = scorer.feature[is_split]
-    threshold = np.zeros(len(is_split), dtype=np.float32)
-    threshold[is_split] = _raw_thresholds(scorer.threshold[is_split], scaling.centres[read], scaling.spreads[read])
-
-    # Scaling turns a gap into 0, unless it keeps gaps. A category has none: a row that does not match it has a raw 0.
-    missing_left = scorer.missing_left if scaling.keeps_missing else scorer.threshold >= 0
-    categories = [at for at, feature in features.items() if feature.category is not None]
-    missing_left = np.where(np.isin(scorer.feature, categories), threshold >= 0, missing_left)
-    return RawTrees(features, replace(scorer, threshold=threshold, missing_left=missing_left))
+    return RawModel({at: feature for at, feature in enumerate(features) if keep_unused or at in used}, scorer)
 
 
-def _features(schema: Schema, defaults: np.ndarray) -> list[Feature]:
+def _features(schema: Schema, scaling: Scaling, scaled_gap: float) -> list[Feature]:
     categories = {
-        name: Feature(name, column.name, category, 0.0)
+        name: (column.name, category, 0.0)
         for column in schema.columns
         for name, category in zip(column.feature_names, column.categories, strict=False)
     }
     return [
-        categories.get(name) or Feature(name, name, None, default)
-        for name, default in zip(schema.feature_names, defaults, strict=True)
+        Feature(name, *categories.get(name, (name, None, centre + scaled_gap * spread)), centre, spread)
+        for name, centre, spread in zip(schema.feature_names, scaling.centres, scaling.spreads, strict=True)
     ]
+
+
+def _raw_trees(trees: Trees, scaling: Scaling, features: list[Feature]) -> Trees:
+    nodes = trees.nodes.copy()
+    read = nodes["feature"]  # A leaf is taken to read the last feature, which does no harm.
+    # Scaling turns a gap into 0, unless it keeps gaps. A category has none: a row that does not match it has a raw 0.
+    missing_left = nodes["missing_left"] if scaling.keeps_missing else nodes["threshold"] >= 0
+    is_category = np.array([feature.category is not None for feature in features])
+    nodes["threshold"] = _raw_thresholds(nodes["threshold"], scaling.centres[read], scaling.spreads[read])
+    nodes["missing_left"] = np.where(is_category[read], nodes["threshold"] >= 0, missing_left)
+    return replace(trees, nodes=nodes)
 
 
 def _raw_thresholds(thresholds: np.ndarray, centres: np.ndarray, spreads: np.ndarray) -> np.ndarray:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ltrlib.models.export.raw import Feature, RawLinear, RawTrees
+from ltrlib.models.export.raw import Feature, RawModel
 from ltrlib.models.scaling import LARGEST
+from ltrlib.models.trees import LEAF, Trees
 
 PACKAGE = "org.apache.solr.ltr"
 # SolrCloud keeps all models in one ZooKeeper node, which holds just under 2**20 bytes.
@@ -20,12 +21,12 @@ MAGNIFICATIONS = 2.0 ** np.arange(127)
 NEGLIGIBLE = 1e-30
 
 
-def model_text(model: RawLinear | RawTrees, name: str) -> str:
+def model_text(model: RawModel, name: str) -> str:
     """For /schema/model-store. The model reads a feature store of its own name.
 
     It is written as Solr stores it, with no spaces and a normalizer for every feature, so the two sizes agree.
     """
-    kind, norms, params = _linear(model) if isinstance(model, RawLinear) else _trees(model)
+    kind, norms, params = _linear(model) if model.is_linear else _trees(model)
     features = [{"name": feature.name, "norm": norms[at]} for at, feature in model.features.items()]
     body = {"class": f"{PACKAGE}.model.{kind}", "name": name, "store": name, "features": features, "params": params}
     text = json.dumps(body, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
@@ -40,13 +41,13 @@ def model_text(model: RawLinear | RawTrees, name: str) -> str:
     return text
 
 
-def features_text(model: RawLinear | RawTrees, name: str) -> str:
+def features_text(model: RawModel, name: str) -> str:
     """For /schema/feature-store. Each feature reads the field that has its column's name."""
     features = [{"store": name, "name": feature.name, **_definition(feature)} for feature in model.features.values()]
     return json.dumps(features, indent=2)
 
 
-def notes(model: RawLinear | RawTrees, name: str) -> list[str]:
+def notes(model: RawModel, name: str) -> list[str]:
     return [
         f"They go in the feature store {name!r}. Each needs its last column as defaultValue, or a gap counts as 0.",
         "On SolrCloud, reload the collection after each upload. All models together must stay under 1 MB.",
@@ -76,34 +77,34 @@ def _norm(centre: float, spread: float) -> dict[str, Any]:
     return {"class": f"{PACKAGE}.norm.StandardNormalizer", "params": params}
 
 
-def _linear(model: RawLinear) -> tuple[str, dict, dict]:
-    norms = {at: _norm(model.centres[at], model.spreads[at]) for at in model.features}
-    weights = {feature.name: float(model.weights[at]) for at, feature in model.features.items()}
+def _linear(model: RawModel) -> tuple[str, dict, dict]:
+    norms = {at: _norm(feature.centre, feature.spread) for at, feature in model.features.items()}
+    weights = {feature.name: model.scorer.weights[at] for at, feature in model.features.items()}
     return "LinearModel", norms, {"weights": weights}
 
 
-def _trees(model: RawTrees) -> tuple[str, dict, dict]:
-    trees = model.trees
-    thresholds = np.zeros_like(trees.threshold)
+def _trees(model: RawModel) -> tuple[str, dict, dict]:
+    nodes = model.scorer.nodes.copy()
+    thresholds = nodes["threshold"]
     norms = {}
     for at, feature in model.features.items():
-        splits = trees.feature == at
-        magnification, thresholds[splits] = _without_slack(trees.threshold[splits], feature.name)
+        splits = nodes["feature"] == at
+        magnification, thresholds[splits] = _without_slack(thresholds[splits], feature.name)
         norms[at] = _norm(0, 1 / magnification)
 
-    def leaf(node: int) -> dict[str, Any]:
-        return {"value": _text(trees.value[node])}
-
-    def split(node: int, depth: int, left: dict, right: dict) -> dict[str, Any]:
+    def nested(tree: np.recarray, number: int) -> dict[str, Any]:
+        node = tree[number]
+        if node.feature == LEAF:
+            return {"value": _text(node.value)}
         return {
-            "feature": model.features[trees.feature[node]].name,
-            "threshold": _text(thresholds[node]),
-            "missing": "left" if trees.missing_left[node] else "right",
-            "left": left,
-            "right": right,
+            "feature": model.features[node.feature].name,
+            "threshold": _text(node.threshold),
+            "missing": "left" if node.missing_left else "right",
+            "left": nested(tree, node.left),
+            "right": nested(tree, node.right),
         }
 
-    weighted = [{"weight": "1", "root": root} for root in model.nested(leaf, split)]
+    weighted = [{"weight": "1", "root": nested(tree, 0)} for tree in Trees(model.scorer.starts, nodes)]
     return "MultipleAdditiveTreesModel", norms, {"isNullSameAsZero": False, "trees": weighted}
 
 
