@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ltrlib.core.compute import kernel
 from ltrlib.core.queries import spans
 
 
@@ -31,10 +30,17 @@ class Pairs:
 
         Every pair weighs 1. At query level, every query does: its pairs share that weight.
         """
-        bounds = np.empty((np.count_nonzero(y[1:] > y[:-1]), 4), dtype=np.int64)
-        pending = np.empty((len(bounds) + 2, 2), dtype=np.int64)
-        bounds = bounds[: _cut(y, starts, bounds, pending)]
-        query = np.searchsorted(starts, bounds[:, 0], side="right") - 1
+        # A level is the rows of one query that have one label. A cut lies below each level but a query's lowest.
+        is_new = np.append(True, np.append(y[1:] != y[:-1], True))
+        is_new[starts] = True
+        edges = np.flatnonzero(is_new)
+        lowest = edges.searchsorted(starts)
+        query = np.repeat(np.arange(len(starts) - 1), np.diff(lowest) - 1)
+        cuts = np.arange(len(query)) + query + 1
+        # Counted from the top, the odd cuts reach 1 level each way, the odd ones of the rest reach 2, and so on.
+        from_top = lowest[query + 1] - cuts
+        reach = from_top & -from_top
+        bounds = edges[np.column_stack((np.maximum(cuts - reach, lowest[query]), cuts, cuts, cuts + reach))]
         per_query = np.bincount(query, _block_sizes(bounds), len(starts) - 1)
         return cls(bounds, query, 1 / per_query[query] if query_level else np.ones(len(query)), per_query)
 
@@ -61,28 +67,3 @@ class Pairs:
 
 def _block_sizes(bounds: np.ndarray) -> np.ndarray:
     return (bounds[:, 1] - bounds[:, 0]) * (bounds[:, 3] - bounds[:, 2])
-
-
-@kernel
-def _cut(y: np.ndarray, starts: np.ndarray, bounds: np.ndarray, pending: np.ndarray) -> int:
-    n_blocks = 0
-    for q in range(len(starts) - 1):
-        pending[0, 0], pending[0, 1] = starts[q], starts[q + 1]  # A stack of the ranges that are still to cut.
-        depth = 1
-        while depth:
-            depth -= 1
-            low, high = pending[depth, 0], pending[depth, 1]
-            if y[low] == y[high - 1]:
-                continue
-            # The change of grade nearest the middle keeps the commonest grade in the fewest blocks.
-            left = right = (low + high) // 2
-            while (left == low or y[left - 1] == y[left]) and (right == high or y[right - 1] == y[right]):
-                left, right = max(left - 1, low), min(right + 1, high)
-            cut = left if left > low and y[left - 1] != y[left] else right
-            bounds[n_blocks, 0], bounds[n_blocks, 1] = low, cut
-            bounds[n_blocks, 2], bounds[n_blocks, 3] = cut, high
-            pending[depth, 0], pending[depth, 1] = cut, high
-            pending[depth + 1, 0], pending[depth + 1, 1] = low, cut
-            n_blocks += 1
-            depth += 2
-    return n_blocks

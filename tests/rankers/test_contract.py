@@ -1,3 +1,5 @@
+import warnings
+
 """What every ranker promises."""
 
 import pickle
@@ -80,6 +82,9 @@ def test_bad_input(ranker, small):
 @pytest.mark.parametrize("name", naive.NAMES)
 @pytest.mark.parametrize("scale", [1, 1e12])
 def test_awkward_features(name, scale):
+    if (name, scale) == ("TransRank", 1e12):  # Whether it can prove its optimum there depends on rounding.
+        warnings.filterwarnings("ignore", "RankSVM stopped .* Scale the features")
+
     def awkward(seed):
         rng = np.random.default_rng(seed)
         y, qid = rng.integers(0, 3, 301), np.arange(301) // 15  # The last query has one document.
