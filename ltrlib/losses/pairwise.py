@@ -12,26 +12,25 @@ MAX_LOG_ODDS = 10
 
 
 @vector_kernel
-def exponential(
-    exp_scores: np.ndarray, exp_minus_scores: np.ndarray, bounds: np.ndarray, weights: np.ndarray, gradient: np.ndarray
-) -> float:
-    """Σ exp(-o), whose gradient is added to `gradient`. It factors, so a block costs only its rows."""
+def exponential(exp_scores: np.ndarray, bounds: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+    """Σ exp(-o), and its gradient. It factors, so a block costs only its rows."""
     loss = 0.0
+    bounds = bounds.view(np.uint64)  # Unsigned positions skip Numba's check for negative ones.
+    exp_minus_scores = 1 / exp_scores
+    gradient = np.zeros(len(exp_scores))
     for b in range(len(bounds)):
-        worse = exp_scores[bounds[b, 0] : bounds[b, 1]]
-        better = exp_minus_scores[bounds[b, 2] : bounds[b, 3]]
-        worse_gradient = gradient[bounds[b, 0] : bounds[b, 1]]
-        better_gradient = gradient[bounds[b, 2] : bounds[b, 3]]
+        worse = range(bounds[b, 0], bounds[b, 1])
+        better = range(bounds[b, 2], bounds[b, 3])
         worse_sum = better_sum = 0.0
-        for j in range(len(worse)):
-            worse_sum += worse[j]
-        for i in range(len(better)):
-            better_sum += better[i]
-            better_gradient[i] -= weights[b] * worse_sum * better[i]
-        for j in range(len(worse)):
-            worse_gradient[j] += weights[b] * better_sum * worse[j]
-        loss += weights[b] * worse_sum * better_sum
-    return loss
+        for j in worse:
+            worse_sum += weights[b] * exp_scores[j]
+        for i in better:
+            better_sum += exp_minus_scores[i]
+            gradient[i] -= worse_sum * exp_minus_scores[i]
+        for j in worse:
+            gradient[j] += weights[b] * better_sum * exp_scores[j]
+        loss += worse_sum * better_sum
+    return loss, gradient
 
 
 @vector_kernel

@@ -49,10 +49,10 @@ class RankBoost(IterativeRanker):
         pairs = lists.pairs(self.query_level)
         stumps = Stumps(lists, self.n_thresholds)
 
-        # A pair's weight is exp(s_j) exp(-s_i), so two numbers a row stand for the weights of all pairs.
-        exp_scores, exp_minus_scores = np.ones((2, len(lists.y)))
-        gradient = np.zeros(len(lists.y))
-        first_loss = loss = exponential(exp_scores, exp_minus_scores, pairs.bounds, pairs.weights, gradient)
+        # A pair's weight is exp(s_j) / exp(s_i), so one number a row stands for the weights of all pairs.
+        exp_scores = np.ones(len(lists.y))
+        loss, gradient = exponential(exp_scores, pairs.bounds, pairs.weights)
+        first_loss = loss
         rounds = []
         for _ in range(self._rounds() if len(stumps.features) else 0):
             stump = stumps.best(gradient, rounding=1e-11 * loss)
@@ -60,9 +60,8 @@ class RankBoost(IterativeRanker):
             if abs(r) < 1e-9 or loss < 1e-12 * first_loss:
                 break
             step = math.atanh(max(-MAX_R, min(r, MAX_R)))  # atanh(r) is ½ ln((1 + r)/(1 - r)).
-            stumps.add(stump, step, exp_scores, exp_minus_scores)
-            gradient.fill(0)
-            loss = exponential(exp_scores, exp_minus_scores, pairs.bounds, pairs.weights, gradient)
+            exp_scores *= np.exp([0, step]).take(stump.passes)
+            loss, gradient = exponential(exp_scores, pairs.bounds, pairs.weights)
             rounds.append((stump.feature, stump.threshold, step, loss / first_loss))
         features, self.thresholds_, self.steps_, self.loss_curve_ = np.array(rounds).reshape(-1, 4).T
         self.features_ = features.astype(np.int64)

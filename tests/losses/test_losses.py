@@ -57,7 +57,7 @@ def test_ranknet_gradient(scale):
 
 
 def test_rankboost_gradient():
-    exponential(np.exp(SCORES), np.exp(-SCORES), PAIRS.bounds, PAIRS.weights, gradient := np.zeros(len(Y)))
+    _, gradient = exponential(np.exp(SCORES), PAIRS.bounds, PAIRS.weights)
     assert gradient == approx(naive.gradient(lambda s: over_pairs(RULES["rankboost"], s), SCORES), abs=1e-6)
 
 
