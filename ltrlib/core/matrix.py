@@ -65,35 +65,22 @@ def require_finite(X: np.ndarray, allow_missing: bool = False) -> None:
 
 
 @vector_kernel
-def dot(a: np.ndarray, b: np.ndarray) -> float:
-    """a·b, for compiled loops."""
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
-
-
-@vector_kernel
-def score_rows(X: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    """out = X @ weights, for compiled loops."""
-    for i in range(len(X)):
-        out[i] = dot(X[i], weights)
-
-
-@vector_kernel
-def add_rows(X: np.ndarray, coefficients: np.ndarray, total: np.ndarray) -> None:
-    """total += coefficients @ X, for compiled loops."""
-    for i in range(len(X)):
-        coefficient = coefficients[i]
-        if coefficient != 0:
-            for j in range(len(total)):
-                total[j] += coefficient * X[i, j]
+def products_by_query(some: np.ndarray, X: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """At [i, q, j], the inner product of column i of `some` and column j of X, over the rows of query q."""
+    products = np.empty((len(starts) - 1, some.shape[1], X.shape[1]))
+    for q in range(len(products)):
+        rows = slice(starts[q], starts[q + 1])
+        np.dot(some[rows].T, X[rows], products[q])
+    return products.transpose(1, 0, 2)
 
 
 @vector_kernel
 def _dot_rows(X: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(rows)):
-        out[i] = dot(X[rows[i]], weights)
+    for i, row in enumerate(rows):
+        total = 0.0
+        for f in range(len(weights)):
+            total += X[row, f] * weights[f]
+        out[i] = total
 
 
 def dot_rows(X: np.ndarray, weights: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:

@@ -20,7 +20,6 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from ltrlib.core.compute import vector_kernel
-from ltrlib.core.matrix import add_rows, score_rows
 from ltrlib.core.queries import offsets
 from ltrlib.rankers._svm_problem import Domain, Solution
 
@@ -109,7 +108,8 @@ def coordinate_descent(
         carried = u - shrinking.times(u, power=2)
         u = carried + shrunk_sum + momentum * (shrunk_sum - last_shrunk_sum)
         last_shrunk_sum = shrunk_sum
-        _coast(shrunk, pairs, alphas, last_alphas, momentum, u)
+        corrections = _coast(pairs, alphas, last_alphas, momentum, len(X))
+        u += corrections[corrections != 0] @ shrunk[corrections != 0]
     return None
 
 
@@ -169,8 +169,7 @@ def _sweep(
         n = len(rows)
         inner = products[at : at + n * n].reshape(n, n)
         at += n * n
-        scores = np.empty(n)
-        score_rows(rows, w, scores)
+        scores = rows @ w
         row_changes = np.zeros(n)
         # Most pairs are past the margin, with an α of 0. Listing the others first spares an unpredictable branch.
         n_listed = 0
@@ -190,19 +189,17 @@ def _sweep(
             row_changes[j] -= change
             for k in range(n):
                 scores[k] += change * (inner[i, k] - inner[j, k])
-        add_rows(rows, row_changes, w)
+        w += row_changes @ rows
 
 
 @vector_kernel
-def _coast(
-    X: np.ndarray, pairs: _PairList, alphas: np.ndarray, last_alphas: np.ndarray, momentum: float, w: np.ndarray
-) -> None:
+def _coast(pairs: _PairList, alphas: np.ndarray, last_alphas: np.ndarray, momentum: float, n_rows: int) -> np.ndarray:
     """Apply momentum: extend each α's last move, within its bounds.
 
-    The caller has already moved w as if there were no bounds, so w is corrected for each α that one stops.
+    The caller moves w as if there were no bounds. This returns how much of each row to add to w to correct that.
     """
     _, better, worse, _, ceilings, _ = pairs
-    row_changes = np.zeros(len(X))
+    row_changes = np.zeros(n_rows)
     for p in range(len(alphas)):
         unbounded = alphas[p] + momentum * (alphas[p] - last_alphas[p])
         last_alphas[p] = alphas[p]
@@ -210,4 +207,4 @@ def _coast(
         if alphas[p] != unbounded:
             row_changes[better[p]] += alphas[p] - unbounded
             row_changes[worse[p]] -= alphas[p] - unbounded
-    add_rows(X, row_changes, w)
+    return row_changes

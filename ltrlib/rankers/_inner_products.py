@@ -1,11 +1,9 @@
 """The inner products that RankCosine's rounds need, kept up to date so that a round reads no document."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ltrlib.core.compute import in_threads, vector_kernel
-from ltrlib.core.matrix import row_blocks
+from ltrlib.core.matrix import products_by_query
 from ltrlib.losses.listwise import cosine_of
 from ltrlib.rankers.lists import AS_GIVEN, CENTRED, Chunk, Lists
 
@@ -15,108 +13,69 @@ CELLS_A_CHUNK = 2**18
 
 
 class InnerProducts:
-    """For each query a = g·H and A = H·H, and for each of its features h, b = g·h, B = H·h and C = h·h."""
+    """For each query a = g·H and A = H·H, and for each of its features h, b = g·h, B = H·h and C = h·h.
+
+    Adding a feature to H moves B by a column of each query's XᵀX. One pass over the data finds several such columns,
+    and a cache keeps them.
+    """
 
     def __init__(self, lists: Lists, g: np.ndarray, center: bool) -> None:
-        origin = CENTRED if center else AS_GIVEN
-        a, A = np.zeros((2, lists.n_queries))
-        b, B, C = np.zeros((3, lists.n_queries, lists.n_features))
+        self.lists = lists
+        self.origin = CENTRED if center else AS_GIVEN
+        self.a, self.A = np.zeros((2, lists.n_queries))
+        self.b, self.B, self.C = np.zeros((3, lists.n_queries, lists.n_features))
+        self.chunks = lists.split(CELLS_A_CHUNK // lists.n_features + 1)
 
         def start(chunk: Chunk) -> None:
-            X = lists.features(chunk, origin)
-            _first_products(X, g[chunk.rows], chunk.starts, b[chunk.queries], C[chunk.queries])
+            X = lists.features(chunk, self.origin)
+            self.b[chunk.queries] = products_by_query(g[chunk.rows, None], X, chunk.starts)[0]
+            self.C[chunk.queries] = products_by_query(np.ones((len(X), 1)), X * X, chunk.starts)[0]
 
-        lists.each_chunk(start)
-        self._n_queries = len(a)
-        self._work = 8 * b.size
-        self._blocks = [(at, (a[at], A[at], b[at], B[at], C[at])) for at in row_blocks(len(a), 512)]
-        self._gram = _GramColumns(lists, origin)
+        in_threads(start, self.chunks, lists.cells)
+        # The cache gets as much memory as the features have, or two thirds of it on large data.
+        matrix_bytes = lists.X.itemsize * lists.cells
+        self.capacity = max(3, min(max(matrix_bytes, 2**25), max(2 * matrix_bytes // 3, 2**28)) // self.B.nbytes)
+        self.columns: dict[int, np.ndarray] = {}
 
     def step_sums(self) -> np.ndarray:
         """For each feature, Σ u(bA - aB) and Σ u(aC - bB) over the queries, where u = A^(-3/2)."""
-        return self._sum_over_queries(_step_sums)
+        return _step_sums(self.a, self.A, self.b, self.B, self.C)
 
     def mean_cosines(self, steps: np.ndarray) -> np.ndarray:
         """For each feature h and its step α, the mean over the queries of cos(g, H + αh)."""
-        return self._sum_over_queries(_cosine_sums, steps) / self._n_queries
+        return _cosine_sums(self.a, self.A, self.b, self.B, self.C, steps) / len(self.a)
 
-    def add(self, feature: int, step: float, losses: np.ndarray) -> None:
-        """H += step × feature. Features with low `losses` are likely to be added soon, and are got ready."""
-        column = self._gram.column(feature, losses)
+    def add(self, h: int, step: float, losses: np.ndarray) -> None:
+        """H += step × feature h. Features with low `losses` are likely to be added soon, and are got ready."""
+        if h not in self.columns:
+            self._find_columns([h, *np.argsort(losses).tolist()])
+        self.a += step * self.b[:, h]
+        self.A += step * (2 * self.B[:, h] + step * self.C[:, h])
+        self.B += step * self.columns[h]
 
-        def add_to(block: tuple) -> None:
-            queries, (a, A, b, B, C) = block
-            _add(a, A, b, B, C, column[queries], feature, step)
-
-        in_threads(add_to, self._blocks, self._work)
-
-    def _sum_over_queries(self, loop: Callable, *arguments: np.ndarray) -> np.ndarray:
-        first, *others = in_threads(lambda block: loop(*block[1], *arguments), self._blocks, self._work)
-        return sum(others, first)
-
-
-class _GramColumns:
-    """A cache of columns of each query's XᵀX. One pass over the data computes several."""
-
-    def __init__(self, lists: Lists, origin: int) -> None:
-        self._lists = lists
-        self._origin = origin
-        self._columns: dict[int, np.ndarray] = {}
-        # The cache gets as much memory as the features have, or two thirds of it on large data.
-        matrix_bytes = lists.X.itemsize * lists.cells
-        allowed_bytes = min(max(matrix_bytes, 2**25), max(2 * matrix_bytes // 3, 2**28))
-        self._capacity = max(2, allowed_bytes // (8 * lists.n_queries * lists.n_features))
-
-    def column(self, feature: int, losses: np.ndarray) -> np.ndarray:
-        if feature not in self._columns:
-            by_promise = np.argsort(losses).tolist()
-            runners_up = [f for f in by_promise if f != feature and f not in self._columns]
-            wanted = [feature, *runners_up][: min(COLUMNS_PER_PASS, max(1, self._capacity // 3))]
-            evicted = [f for f in by_promise if f in self._columns][self._capacity - len(wanted) :]
-            self._compute(wanted, [self._columns.pop(f) for f in evicted])
-        return self._columns[feature]
-
-    def _compute(self, wanted: list[int], spare_arrays: list[np.ndarray]) -> None:
-        lists = self._lists
-        columns = spare_arrays + [np.empty((lists.n_queries, lists.n_features)) for _ in wanted[len(spare_arrays) :]]
+    def _find_columns(self, by_promise: list[int]) -> None:
+        absent = [f for f in dict.fromkeys(by_promise) if f not in self.columns]
+        wanted = absent[: min(COLUMNS_PER_PASS, self.capacity // 3)]
+        kept = [f for f in by_promise if f in self.columns][: self.capacity - len(wanted)]
+        self.columns = {f: self.columns[f] for f in kept}
+        self.columns |= {f: np.empty_like(self.B) for f in wanted}
 
         def fill(chunk: Chunk) -> None:
-            X = lists.features(chunk, self._origin)
-            products = _products(X.take(wanted, axis=1), X, chunk.starts)
-            for place, column in enumerate(columns):
-                column[chunk.queries] = products[:, place]
+            X = self.lists.features(chunk, self.origin)
+            for f, products in zip(wanted, products_by_query(X.take(wanted, axis=1), X, chunk.starts), strict=True):
+                self.columns[f][chunk.queries] = products
 
-        in_threads(fill, lists.split(CELLS_A_CHUNK // lists.n_features + 1), lists.cells)
-        self._columns.update(zip(wanted, columns, strict=True))
-
-
-@vector_kernel
-def _first_products(X: np.ndarray, g: np.ndarray, starts: np.ndarray, b: np.ndarray, C: np.ndarray) -> None:
-    for q in range(len(b)):
-        for i in range(starts[q], starts[q + 1]):
-            for f in range(X.shape[1]):
-                b[q, f] += g[i] * X[i, f]
-                C[q, f] += X[i, f] * X[i, f]
-
-
-@vector_kernel
-def _products(some: np.ndarray, X: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    out = np.empty((len(starts) - 1, some.shape[1], X.shape[1]))
-    for q in range(len(out)):
-        np.dot(some[starts[q] : starts[q + 1]].T, X[starts[q] : starts[q + 1]], out[q])
-    return out
+        in_threads(fill, self.chunks, self.lists.cells)
 
 
 @vector_kernel
 def _step_sums(a: np.ndarray, A: np.ndarray, b: np.ndarray, B: np.ndarray, C: np.ndarray) -> np.ndarray:
     sums = np.zeros((2, b.shape[1]))
-    numerator, denominator = sums[0], sums[1]
     for q in range(len(a)):
-        aq, Aq = a[q], A[q]
-        u = 1 / (Aq * np.sqrt(Aq)) if Aq > 0 else 0.0
-        for f in range(len(numerator)):
-            numerator[f] += u * (b[q, f] * Aq - aq * B[q, f])
-            denominator[f] += u * (aq * C[q, f] - b[q, f] * B[q, f])
+        u = 1 / (A[q] * np.sqrt(A[q])) if A[q] > 0 else 0.0
+        for f in range(b.shape[1]):
+            sums[0, f] += u * (b[q, f] * A[q] - a[q] * B[q, f])
+            sums[1, f] += u * (a[q] * C[q, f] - b[q, f] * B[q, f])
     return sums
 
 
@@ -126,21 +85,10 @@ def _cosine_sums(
 ) -> np.ndarray:
     sums = np.zeros(len(steps))
     for q in range(len(a)):
-        aq, Aq = a[q], A[q]
+        aq, Aq = a[q], A[q]  # Read once, they let the inner loop use vector instructions.
         for f in range(len(steps)):
             step = steps[f]
             squares = Aq + step * step * C[q, f]
             # A step that all but cancels H leaves a square that is only rounding.
             sums[f] += cosine_of(aq + step * b[q, f], squares + 2 * step * B[q, f], 1e-9 * squares)
     return sums
-
-
-@vector_kernel
-def _add(
-    a: np.ndarray, A: np.ndarray, b: np.ndarray, B: np.ndarray, C: np.ndarray, column: np.ndarray, h: int, step: float
-) -> None:
-    for q in range(len(a)):
-        a[q] += step * b[q, h]
-        A[q] += step * (2 * B[q, h] + step * C[q, h])
-        for f in range(B.shape[1]):
-            B[q, f] += step * column[q, f]

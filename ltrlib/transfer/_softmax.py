@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ltrlib.core.compute import vector_kernel
 from ltrlib.core.linear_algebra import row_space
-from ltrlib.core.matrix import add_rows
+from ltrlib.core.matrix import products_by_query
 from ltrlib.losses.listwise import log_softmax, per_query
 from ltrlib.rankers.lists import CENTRED, Chunk, Lists
 
@@ -103,25 +102,14 @@ class CrossEntropy:
             shares = self.weights[chunk.rows] * np.exp(log_shares[chunk.rows])
             targets = self.targets[chunk.rows]
             gradient = (shares - targets) @ X
-            _centre_and_weigh(X, shares, chunk.starts)
-            return Quadratic(-targets @ log_shares[chunk.rows], gradient, X.T @ X)
+            # The Hessian is the sum of each query's covariance under the softmax: mean square less squared mean.
+            [sums] = products_by_query(shares[:, None], X, chunk.starts)
+            X *= np.sqrt(shares)[:, None]
+            hessian = X.T @ X - sums.T / self.lists.weights[chunk.queries] @ sums
+            return Quadratic(-targets @ log_shares[chunk.rows], gradient, hessian)
 
         loss, gradient, hessian = Quadratic.total(self.lists.each_chunk(of_chunk))
         return Quadratic(loss, gradient / self.spread, hessian / np.outer(self.spread, self.spread))
-
-
-@vector_kernel
-def _centre_and_weigh(X: np.ndarray, shares: np.ndarray, starts: np.ndarray) -> None:
-    """In place, so that XᵀX is the sum of each query's covariance under the softmax, which is the Hessian."""
-    for q in range(len(starts) - 1):
-        first, stop = starts[q], starts[q + 1]
-        mean = np.zeros(X.shape[1])
-        add_rows(X[first:stop], shares[first:stop], mean)
-        mean /= shares[first:stop].sum()
-        for i in range(first, stop):
-            weight = np.sqrt(shares[i])
-            for f in range(len(mean)):
-                X[i, f] = weight * (X[i, f] - mean[f])
 
 
 def minimise(
