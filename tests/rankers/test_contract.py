@@ -1,8 +1,7 @@
-import warnings
-
 """What every ranker promises."""
 
 import pickle
+import warnings
 from dataclasses import replace
 
 import naive
