@@ -6,5 +6,5 @@ Each name in __init__.pyi is imported on first use, so that a command loads only
 import lazy_loader
 
 __getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
-# `from ltrlib import *` must not replace a user's `data` or `metrics` with a part of the package.
-__all__ = sorted(set(_names) - {"core", "data", "experiments", "formats", "metrics", "models", "rankers", "transfer"})
+# `from ltrlib import *` must not replace a user's `metrics` with a part of the package.
+__all__ = sorted(set(_names) - {"core", "metrics", "transfer"})

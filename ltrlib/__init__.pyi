@@ -1,13 +1,8 @@
 # The public names. Type checkers and editors read this file, and so does __init__.py. "X as X" marks X as exported.
 
 from . import core as core
-from . import data as data
-from . import experiments as experiments
-from . import formats as formats
 from . import losses as losses
 from . import metrics as metrics
-from . import models as models
-from . import rankers as rankers
 from . import transfer as transfer
 from .core.checks import FormatError as FormatError
 from .data.click_simulation import simulate_clicks as simulate_clicks

@@ -34,13 +34,11 @@ def test_evaluating_a_run_imports_no_learning_library(write):
     assert not modules & {"sklearn", "scipy.linalg", "scipy.special"}
 
 
-def test_inner_modules_need_no_import_of_their_own():
-    assert "ltrlib.rankers.base" in modules_after(
-        "import ltrlib; ltrlib.core.limits.MAX_FEATURE_ID; ltrlib.rankers.base"
-    )
+def test_the_limits_need_no_import_of_their_own():
+    assert "ltrlib.core.limits" in modules_after("import ltrlib; ltrlib.core.limits.MAX_FEATURE_ID")
 
 
 def test_every_public_name_is_there_and_completes():
     assert {"RankSVM", "losses", "load"} <= set(ltrlib.__all__) <= set(dir(ltrlib))
     assert all(hasattr(ltrlib, name) for name in dir(ltrlib))
-    assert "data" not in ltrlib.__all__
+    assert "metrics" not in ltrlib.__all__

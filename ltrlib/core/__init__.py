@@ -1,5 +1,3 @@
-"""What every other part stands on: argument checks, files, threads and grouping by query."""
+"""What every other part stands on: argument checks, threads, and grouping rows into queries and pairs."""
 
-from ltrlib.core.lazy import modules_on_demand
-
-__getattr__, __dir__ = modules_on_demand(__name__, __path__)
+from ltrlib.core import limits as limits  # Users reach it after a plain `import ltrlib`.

@@ -1,5 +1,1 @@
 """The learners, one a file."""
-
-from ltrlib.core.lazy import modules_on_demand
-
-__getattr__, __dir__ = modules_on_demand(__name__, __path__)

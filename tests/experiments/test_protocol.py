@@ -13,6 +13,7 @@ from ltrlib.data.folds import shuffled
 from ltrlib.experiments import diagnostics, examples
 from ltrlib.experiments.efficiency import efficiency
 from ltrlib.experiments.significance import verdict
+from ltrlib.rankers.lists import Lists
 
 SYSTEMS = naive.every_ranker(ltrlib.simulate(12, 5, 12, seed=12))
 
@@ -86,7 +87,7 @@ def test_compare_tunes_only_what_is_unset_and_on_validation(small):
             "ndcg@5"
         ]
 
-    grid = [settings["C"] for settings in ltrlib.RankSVM().tuning_grid(ltrlib.rankers.lists.Lists.of_data(train))]
+    grid = [settings["C"] for settings in ltrlib.RankSVM().tuning_grid(Lists.of_data(train))]
     C = max(grid, key=lambda C: quality(C, validation).mean())
     assert report.chosen["C"][0] == C
     assert report.per_query.query("system == 'tuned' and fold == 1")["ndcg@5"].to_list() == approx(
