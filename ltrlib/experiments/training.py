@@ -105,19 +105,15 @@ def train(
         standings = {"validation": dict(zip(winners["name"], winners["metric"], strict=True))}
 
     model = experiment.fit(best.name, ids, best.settings, best.scaling)
-    notes = (
-        model.training
-        | standings
-        | {
-            "parameters": {
-                key: value for key, value in model.scorer.get_params(deep=False).items() if _is_plain(value)
-            },
-            "metric": next(iter(by_name([metric]))),
-            "relevant": relevance.threshold,
-            "gain": relevance.gain,
-        }
-    )
-    return replace(model, scorer=_faithful_scorer(experiment, model), training=_as_plain(notes))
+    notes = {
+        "parameters": {key: value for key, value in model.scorer.get_params(deep=False).items() if _is_plain(value)},
+        "metric": next(iter(by_name([metric]))),
+        "relevant": relevance.threshold,
+        "gain": relevance.gain,
+    }
+    sample = experiment.systems[best.name].data.select(data.queries.ids[:20])
+    scorer = model.faithful_scorer(sample.X, sample.queries)
+    return replace(model, scorer=scorer, training=_as_plain(model.training | standings | notes))
 
 
 def _can_be_split(data: RankingData) -> bool:
@@ -166,19 +162,6 @@ def _best_of_each_ranker(by_fold: list[pd.DataFrame]) -> pd.DataFrame:
     filled = pd.concat(rows.reindex(places[rows["name"].iloc[0]].unique(), method="ffill") for rows in by_fold)
     means = filled.groupby(level=0).agg({"name": "first", "metric": "mean", "merit": "mean"})
     return means.loc[[own.index[first_best(own["merit"])] for _, own in means.groupby("name", sort=False)]]
-
-
-def _faithful_scorer(experiment: Experiment, model: Model) -> Any:
-    """The ranker's scorer, if it has one that gives the ranker's own scores. Otherwise the ranker stands in."""
-    ranker = model.scorer
-    rows = experiment.data.rows_of(experiment.data.queries.ids[:20])
-    expected = experiment.predict(model, rows)
-    try:
-        scorer = ranker.to_scorer()
-        scores = experiment.predict(replace(model, scorer=scorer), rows)
-    except (AttributeError, ValueError):
-        return ranker
-    return scorer if np.allclose(scores, expected, rtol=0, atol=1e-5 * np.abs(expected).max()) else ranker
 
 
 def _is_plain(value: Any) -> bool:

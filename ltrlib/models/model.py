@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -100,23 +101,27 @@ class Model:
         `rows` are as in `predict`. To see why one row ranks above another, subtract their shares.
         """
         X, queries = self._matrix(rows)
-        # Only `train` checks that a ranker's scorer gives the ranker's own scores, so we check any other's here.
-        is_checked = isinstance(self.scorer, Scorer)
-        refusal = f"{self.training.get('method')} cannot be explained: it is not a linear, tree or network scorer"
-        try:
-            scorer = self.scorer if is_checked else self.scorer.to_scorer()
-        except (AttributeError, ValueError):
-            raise ValueError(refusal) from None
-        scaled = self.scaling.apply(X, queries)
-        shares, constant = scorer.explain(scaled)
-        if not is_checked and not np.allclose(shares.sum(axis=1) + constant, self.scorer.predict(scaled), atol=1e-6):
-            raise ValueError(refusal)
-
+        scorer = self.faithful_scorer(X, queries)
+        if not isinstance(scorer, Scorer):
+            raise ValueError(
+                f"{self.training.get('method')} cannot be explained: it is no linear, tree or network scorer"
+            )
+        shares, constant = scorer.explain(self.scaling.apply(X, queries))
         by_feature = shares.reshape(len(X), self.scaling.n_copies, X.shape[1]).sum(axis=1)
         index = rows.index if isinstance(rows, pd.DataFrame) and len(rows) == len(X) else None
         table = pd.DataFrame(by_feature, index, self.feature_names)
         table.insert(X.shape[1], CONSTANT, float(constant), allow_duplicates=True)
         return table
+
+    def faithful_scorer(self, X: np.ndarray, queries: Queries) -> Any:
+        """Where a ranker stands in as the scorer, the one that it yields, if that scores these rows as it does."""
+        with suppress(AttributeError, ValueError):
+            scorer = self.scorer.to_scorer()
+            scaled = self.scaling.apply(X, queries)
+            expected = self.scorer.predict(scaled)
+            if np.allclose(scorer.predict(scaled), expected, rtol=0, atol=1e-5 * np.abs(expected).max()):
+                return scorer
+        return self.scorer
 
     @cached_property
     def _requests(self) -> RequestReader:
