@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,11 +38,6 @@ def _escape_latex(cell: str) -> str:
     return f"$-${cell[1:]}" if is_negative_number else cell.translate(LATEX)
 
 
-def captioned(caption: str, body: str) -> str:
-    """HTML for a notebook, in which MathJax leaves a user's dollar signs alone."""
-    return f'<div class="tex2jax_ignore mathjax_ignore"><p><i>{html.escape(caption)}</i></p>{body}</div>'
-
-
 class Table:
     """A frame as rounded text. In the columns `best` the highest value is bold, and `marked` cells get a star.
 
@@ -52,6 +47,7 @@ class Table:
     def __init__(
         self,
         frame: pd.DataFrame,
+        caption: str = "",
         digits: int = 4,
         best: Sequence[str] = (),
         marked: pd.DataFrame | None = None,
@@ -60,6 +56,8 @@ class Table:
         def for_every_cell(flags: pd.DataFrame) -> np.ndarray:
             return flags.reindex(index=frame.index, columns=frame.columns, fill_value=False).to_numpy(bool)
 
+        self.frame = frame
+        self.caption = caption
         self.header = list(map(str, frame.columns))
         labels = frame[list(blocks)].map(_as_label)
         if "fraction" in blocks:
@@ -83,10 +81,7 @@ class Table:
         return [list(map(escape, self.header)), *(list(map(decorated, *row)) for row in rows)]
 
     def text(self) -> str:
-        return "\n".join(map(" | ".join, self._rows()))
-
-    def aligned(self) -> str:
-        """As `text`, in columns of even width."""
+        """In columns of even width."""
         rows = self._rows()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
@@ -98,28 +93,23 @@ class Table:
         body = "".join(f"<tr>{''.join(map('<td{}>{}</td>'.format, sides, row))}</tr>" for row in rows)
         return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 
-    def latex(self, caption: str) -> str:
+    def captioned(self, folded: str = "") -> str:
+        """HTML for a notebook, in which MathJax leaves a user's dollar signs alone.
+
+        If `folded` has a text, the table opens on a click on it.
+        """
+        body = f"<details><summary>{folded}</summary>{self.html()}</details>" if folded else self.html()
+        return f'<div class="tex2jax_ignore mathjax_ignore"><p><i>{html.escape(self.caption)}</i></p>{body}</div>'
+
+    def latex(self) -> str:
         """A table environment that needs the booktabs package."""
         header, *rows = (" & ".join(row) + r" \\" for row in self._rows(_escape_latex, r"\textbf{%s}", r"\rlap{$^*$}"))
         sides = "".join("r" if is_numeric else "l" for is_numeric in self.is_numeric)
-        lines = [r"\begin{table}", r"\centering", rf"\caption{{{_escape_latex(caption)}}}"]
+        lines = [r"\begin{table}", r"\centering", rf"\caption{{{_escape_latex(self.caption)}}}"]
         lines += [rf"\begin{{tabular}}{{{sides}}}", r"\toprule", header]
         for number, row in enumerate(rows):
             lines += [r"\midrule", row] if number == 0 or self.starts_block[number] else [row]
         return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
-
-
-class Shown(NamedTuple):
-    """A frame with its caption, and the other arguments of its `Table`."""
-
-    frame: pd.DataFrame
-    caption: str
-    best: Sequence[str]
-    marked: pd.DataFrame
-    blocks: Sequence[str]
-
-    def table(self) -> Table:
-        return Table(self.frame, best=self.best, marked=self.marked, blocks=self.blocks)
 
 
 def stack(tables: Mapping[Any, pd.DataFrame], column: str) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from ltrlib.core.labels import Relevance
 from ltrlib.core.matrix import as_matrix, fingerprints, require_finite, varies_within
 from ltrlib.core.queries import Queries
 from ltrlib.core.scaling import scale_within_queries
-from ltrlib.core.table import Table, captioned
+from ltrlib.core.table import Table
 from ltrlib.data.folds import Fold, seeded_folds
 from ltrlib.data.retrieval import Judgments, Retrieval, match
 from ltrlib.data.schema import LEFT_OUT, NUMBER, POSITION, Schema, indicator_name, named
@@ -338,4 +338,4 @@ class RankingData:
         return f"<RankingData {self.name}: {sizes}>"
 
     def _repr_html_(self) -> str:
-        return captioned(self.name, Table(self.summary().rename_axis("fact").reset_index(name="value")).html())
+        return Table(self.summary().rename_axis("fact").reset_index(name="value"), self.name).captioned()

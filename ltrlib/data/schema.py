@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from ltrlib.core.table import Table, captioned
+from ltrlib.core.table import Table
 from ltrlib.data.text_settings import TextSettings
 from ltrlib.data.values import folded
 
@@ -139,7 +139,7 @@ class Schema:
         return Table(self.to_frame()).text()
 
     def _repr_html_(self) -> str:
-        return captioned(f"The columns give {len(self.feature_names):,} features.", Table(self.to_frame()).html())
+        return Table(self.to_frame(), f"The columns give {len(self.feature_names):,} features.").captioned()
 
 
 def _narrowed(column: Column, wanted: set[str]) -> Column:

@@ -12,7 +12,7 @@ import pandas as pd
 from ltrlib.core import checks
 from ltrlib.core.labels import Relevance
 from ltrlib.core.origin import Origin, stamped
-from ltrlib.core.table import Shown, captioned, stack
+from ltrlib.core.table import Table, stack
 from ltrlib.data.folds import Fold
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.experiments.efficiency import LABELLED, efficiency
@@ -288,7 +288,7 @@ class Results:
             text += f" Trained beforehand, and flattered by any of these queries seen then: {'; '.join(saved)}."
         return text
 
-    def table(self, metrics: Sequence[str] = ()) -> Shown:
+    def table(self, metrics: Sequence[str] = ()) -> Table:
         """The means for a paper, with a column for each data set and metric, and a block for each level of the factors.
 
         A star is about its own column, so here data sets of one collection are tested apart.
@@ -311,20 +311,18 @@ class Results:
             f"{self.conditions()} A star marks a significant difference from {self.baseline}"
             f" (paired t test, Holm's correction, p < {ALPHA})."
         )
-        return Shown(self._stamped(frame.reset_index()), caption, list(means), marked, self.factors)
+        return Table(self._stamped(frame.reset_index()), caption, best=list(means), marked=marked, blocks=self.factors)
 
     def to_latex(self, metrics: Sequence[str] = ()) -> str:
         """`table` as LaTeX, with the best of each block in bold. It needs booktabs."""
-        shown = self.table(metrics)
-        return shown.table().latex(shown.caption)
+        return self.table(metrics).latex()
 
     def __repr__(self) -> str:
-        shown = self.table()
-        return f"{textwrap.fill(shown.caption, 100)}\n{shown.table().aligned()}"
+        table = self.table()
+        return f"{textwrap.fill(table.caption, 100)}\n{table.text()}"
 
     def _repr_html_(self) -> str:
-        shown = self.table()
-        return captioned(shown.caption, shown.table().html())
+        return self.table().captioned()
 
 
 def _grouped(table: pd.DataFrame, keys: list[str]) -> Any:

@@ -101,10 +101,10 @@ def load(
     Examples
     --------
     >>> load(pd.DataFrame({"QID": [1, 1], "Relevance": [2, 0], "bm25": [7.1, 3.4]})).schema
-    column | role | reason
-    QID | query | a usual name for it
-    Relevance | label | a usual name for it
-    bm25 | number | it holds numbers
+    column     role    reason
+    QID        query   a usual name for it
+    Relevance  label   a usual name for it
+    bm25       number  it holds numbers
     """
     checks.one_of("decimal", decimal, (None, ".", ","))
     if dtype is not None:

@@ -16,7 +16,7 @@ from IPython.display import display
 from matplotlib.figure import Figure
 from PIL import Image
 
-from ltrlib.core.table import Table, captioned
+from ltrlib.core.table import Table
 
 DPI = 160
 # A figure's numbers are all in its CSV. A notebook shows this many rows of them.
@@ -25,20 +25,18 @@ N_ROWS_SHOWN = 120
 N_VERDICTS_SHOWN = 12
 
 
-def show_table(table: Table, caption: str, folded: str = "") -> None:
-    """If `folded` has a text, the table opens on a click on it."""
-    body = f"<details><summary>{folded}</summary>{table.html()}</details>" if folded else table.html()
-    plain = caption if folded else f"{caption}\n{table.text()}"
-    display({"text/html": captioned(caption, body), "text/plain": plain}, raw=True)
+def show_table(table: Table, folded: str = "") -> None:
+    plain = table.caption if folded else f"{table.caption}\n{table.text()}"
+    display({"text/html": table.captioned(folded), "text/plain": plain}, raw=True)
 
 
 def show_verdicts(rows: list[dict[str, Any]]) -> None:
     if len(rows) == 1:
         show_message("{claim} ({data}): {verdict}; {evidence}.".format_map(rows[0]))
     else:
-        table = Table(pd.DataFrame(rows, columns=["claim", "data", "verdict", "evidence"]))
         caption = "Brackets hold 95% intervals over queries, and p is after Holm's correction."
-        show_table(table, caption, folded="The verdicts" if len(rows) > N_VERDICTS_SHOWN else "")
+        table = Table(pd.DataFrame(rows, columns=["claim", "data", "verdict", "evidence"]), caption)
+        show_table(table, folded="The verdicts" if len(rows) > N_VERDICTS_SHOWN else "")
 
 
 def show_message(text: str, *paths: Path) -> None:
@@ -68,7 +66,7 @@ def show_figure(png: bytes, table: pd.DataFrame, caption: str) -> None:
     _show_picture(png)
     shown = table.head(N_ROWS_SHOWN)
     heading = "The numbers" if len(shown) == len(table) else f"The first {len(shown)} of {len(table):,} rows"
-    show_table(Table(shown), caption, folded=heading)
+    show_table(Table(shown, caption), folded=heading)
 
 
 def _show_picture(png: bytes, **other_forms: Any) -> None:

@@ -116,12 +116,11 @@ class Page:
         """Show a table, and save it as CSV and LaTeX. `best` columns have their highest value in bold."""
         if any(frame.index.names):
             frame = frame.reset_index()
-        self._table(name, frame, Table(frame, digits, best), _filled(caption, frame))
+        self._table(name, Table(frame, _filled(caption, frame), digits, best))
 
     def comparison(self, name: str, results: "Results", metrics: Sequence[str] = ()) -> None:
         """The means as a table, with the best in bold and significant differences marked."""
-        shown = results.table(metrics)
-        self._table(name, shown.frame, shown.table(), shown.caption)
+        self._table(name, results.table(metrics))
 
     def attach(self, name: str, write: Callable[[Path], object]) -> None:
         """Save the file that `write(path)` makes."""
@@ -140,10 +139,10 @@ class Page:
             caption += f" There is no TREC run: {error}."
             if "run.txt" in record["files"]:  # An earlier run must not pass for one of these scores.
                 files["run.txt"] = b""
-        first = Table(table.head())
+        first = Table(table.head(), caption)
         record["items"]["scores"] = {"caption": caption, "html": first.html()}
         save(self.out, record, files)
-        outputs.show_table(first, caption)
+        outputs.show_table(first)
         outputs.show_message("Saved", *(self.out / name for name in files if files[name]))
 
     def claim(self, work: str, claim: str, tests: pd.DataFrame, shown_in: str, data: str = "") -> None:
@@ -199,10 +198,10 @@ class Page:
         now = {"notebook": self.name, "parameters": parameters, "versions": versions(), "inputs": {}}
         return record_in(self.out) | now
 
-    def _table(self, name: str, frame: pd.DataFrame, table: Table, caption: str) -> None:
-        latex = {f"{name}.tex": table.latex(caption).encode()}
-        self._save_item(name, frame, {"caption": caption, "html": table.html()}, latex)
-        outputs.show_table(table, caption)
+    def _table(self, name: str, table: Table) -> None:
+        latex = {f"{name}.tex": table.latex().encode()}
+        self._save_item(name, table.frame, {"caption": table.caption, "html": table.html()}, latex)
+        outputs.show_table(table)
 
     def _save_item(self, name: str, table: pd.DataFrame, entry: dict[str, Any], files: dict[str, bytes]) -> None:
         record = self._record()
