@@ -1,5 +1,6 @@
 """Which role each column of a table gets, and what the user is told."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -90,15 +91,14 @@ def test_two_ids_with_one_text_are_two_queries(cases, query):
 def test_free_text_is_left_out_and_listed(cases):
     data = ltrlib.load(cases / "keywords_column.csv")
     assert (data.feature_names, data.doc_id.tolist()) == (["f0", "f1"], ["501", "502"])
-    assert "keywords | left out | free text" in repr(data.schema)
+    assert re.search("keywords +left out +free text", repr(data.schema))
 
 
 @pytest.mark.parametrize("form", [None, "%d/%m/%Y", "%Y/%m/%d", "%d %b %Y", "%d-%b-%y", "%B %d, %Y"])
 def test_dates_are_no_category(shop, form):
     days = pd.Timestamp("2026-03-01") + pd.to_timedelta(shop.index % 5, "D")
-    assert "added | left out | dates" in repr(
-        ltrlib.load(shop.assign(added=days.strftime(form) if form else days)).schema
-    )
+    data = ltrlib.load(shop.assign(added=days.strftime(form) if form else days))
+    assert re.search("added +left out +dates", repr(data.schema))
 
 
 def test_an_empty_column_is_no_feature_that_new_rows_must_have(shop):

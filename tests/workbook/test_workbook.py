@@ -144,7 +144,7 @@ def test_nbval_fails_on_a_changed_digit(capsys):
     notebook = nbformat.read(TABLE_2, 4)
     [last] = [place for place, cell in enumerate(notebook.cells) if 'page.table("table_2"' in cell.source]
     del notebook.cells[last + 1 :]
-    changed = nbformat.writes(notebook).replace("Case 2 | 780 | 0 | 98.73", "Case 2 | 780 | 0 | 98.74")
+    changed = re.sub(r"(Case 2 +780 +0 +)98\.73", r"\g<1>98.74", nbformat.writes(notebook))
     Path("changed.ipynb").write_text(changed, encoding="utf-8")
     assert pytest.main(["--nbval", "--nbval-current-env", "changed.ipynb"]) == pytest.ExitCode.TESTS_FAILED
     shown = capsys.readouterr().out
