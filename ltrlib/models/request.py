@@ -79,11 +79,9 @@ class RequestReader:
             is_one_query = all(len({row[key] for row in rows}) == 1 for key in query)
             if not is_one_query or 0 < len(query) < self.n_query_columns:
                 return None
-            try:
-                X = self._matrix(rows)
-            except KeyError:
-                is_each_key_given = self.gaps.keys() <= set().union(*rows)
-                X = self._matrix([{**self.gaps, **row} for row in rows]) if is_each_key_given else None
+            if not self.gaps.keys() <= rows[0].keys() and not self.gaps.keys() <= set().union(*rows):
+                return None
+            X = self._matrix(rows)
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError, struct.error):
             return None
         if X is not None:
@@ -98,7 +96,7 @@ class RequestReader:
         return last[1:]
 
     def _matrix(self, rows: Sequence[Mapping]) -> np.ndarray | None:
-        numbers = self._numbers(rows) if self.numbers else np.empty((len(rows), 0))
+        numbers = self._numbers(rows)
         if (np.abs(numbers) > LARGEST_PLAIN).any():
             return None
         if not self.category_positions:
@@ -106,7 +104,7 @@ class RequestReader:
         X = np.zeros((len(rows), self.n_features))
         X[:, self.number_positions] = numbers
         for column, positions in self.category_positions.items():
-            values = list(map(itemgetter(column.name), rows))
+            values = [row.get(column.name) for row in rows]
             categories = {value: category_of(value) for value in set(values)}
             position_of = {value: positions.get(category, -1) for value, category in categories.items()}
             column.warn_of_near_misses(categories.values())
@@ -119,14 +117,14 @@ class RequestReader:
         """Most of a request's time goes here. struct is faster at it than NumPy, and takes no text for a number."""
         # Rows share their key objects, and a dict finds the very same object sooner than an equal one.
         own_key = {key: key for key in rows[0]}
-        keys = [own_key[name] for name in self.numbers]
-        cells_of = itemgetter(*keys) if len(keys) > 1 else lambda row: (row[keys[0]],)
+        keys = list(map(own_key.get, self.numbers))
+        cells_of = itemgetter(*keys) if len(keys) > 1 else lambda row: [row[key] for key in keys]
         try:
             packed = b"".join(starmap(struct.Struct(f"{len(keys)}d").pack, map(cells_of, rows)))
-        except struct.error:
-            filled = [nan if cell is None else cell for row in rows for cell in cells_of(row)]
+        except (KeyError, struct.error):  # There are gaps.
+            filled = [nan if cell is None else cell for row in rows for cell in map(row.get, self.numbers)]
             packed = struct.pack(f"{len(filled)}d", *filled)
-        return np.frombuffer(packed).reshape(len(rows), -1)
+        return np.frombuffer(packed).reshape(len(rows), len(keys))
 
     def as_table(self, rows: Sequence[Mapping]) -> RankingData:
         """The dicts, read as a DataFrame of them would be, except that a key which no row has is a column of gaps."""
