@@ -55,12 +55,8 @@ def _lambdas(
     odds = np.empty(len(discounts))
     for q in range(len(starts) - 1):
         rows = slice(starts[q], starts[q + 1])
-        gains, scores, gradient, curvature = (
-            all_gains[rows],
-            all_scores[rows],
-            all_gradients[rows],
-            all_curvatures[rows],
-        )
+        gains, scores = all_gains[rows], all_scores[rows]
+        gradient, curvature = all_gradients[rows], all_curvatures[rows]
         for j in range(len(scores)):
             odds[j] = math.exp(max(scores[j] - scores[0], -300.0))
 

@@ -5,6 +5,7 @@ explained and exported like the trees that follow it, and no outlier can move a 
 """
 
 import numpy as np
+import pandas as pd
 import scipy.linalg
 
 from ltrlib.core.linear_algebra import inverse_roots
@@ -23,20 +24,13 @@ SAMPLE_ROWS = 10_000
 
 
 def linear_start(lists: Lists) -> Trees:
-    low, median, high = _ranges(lists)
+    sample = pd.DataFrame(lists.sample(SAMPLE_ROWS), dtype=np.float64)
+    low, median, high = np.nan_to_num(sample.quantile([0.005, 0.5, 0.995], interpolation="nearest"))
     weights = STRENGTH * _ridge_weights(lists, low, median, high)
     rises = np.abs(weights) * (high - low)
     n_steps = np.round(N_STEPS * rises / (rises.sum() or 1)).astype(int)
     levels = {f: np.linspace(low[f], high[f], n_steps[f] + 1) for f in np.flatnonzero(n_steps)}
     return Trees.of([_staircase(f, weights[f], median[f], own.tolist()) for f, own in levels.items()])
-
-
-def _ranges(lists: Lists) -> np.ndarray:
-    """Each feature's median, and the values that have a two-hundredth of the rows beyond them."""
-    sample = np.sort(lists.sample(SAMPLE_ROWS).T)  # Gaps sort last.
-    last = np.maximum((~np.isnan(sample)).sum(axis=1) - 1, 0)
-    places = np.round(np.outer([0.005, 0.5, 0.995], last)).astype(int)
-    return np.nan_to_num(sample[np.arange(len(sample)), places].astype(np.float64))
 
 
 def _ridge_weights(lists: Lists, low: np.ndarray, median: np.ndarray, high: np.ndarray) -> np.ndarray:

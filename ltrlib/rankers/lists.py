@@ -68,8 +68,8 @@ class Lists:
         Each position's label, as given and as a grade from 0 that does not depend on the labels' scale.
     hashes
         A hash of each position's features.
-    starts, numbers, all_ids
-        Query q has the positions `starts[q]:starts[q + 1]` and the id `all_ids[numbers[q]]`, which is `ids[q]`.
+    starts, ids
+        Query q has the positions `starts[q]:starts[q + 1]` and the id `ids[q]`.
     weights
         How many times each query counts. A query of weight 0 is left out.
     names
@@ -92,8 +92,7 @@ class Lists:
     grades: np.ndarray
     hashes: np.ndarray
     starts: np.ndarray
-    numbers: np.ndarray
-    all_ids: np.ndarray
+    ids: np.ndarray
     weights: np.ndarray
     names: tuple[str, ...]
     known: dict[str, Any] = field(default_factory=dict, repr=False)
@@ -122,7 +121,7 @@ class Lists:
         counts = row_weights > 0
         grades = np.zeros(len(y))
         grades[counts] = as_grades(y[counts], row_weights[counts])
-        by_query = queries.starts, np.arange(len(queries)), queries.ids, weights
+        by_query = queries.starts, queries.ids, weights
         lists = cls(X, rows, y[rows], grades[rows], hashes[rows], *by_query, tuple(map(str, names)))
         # Rounding keeps the last bits of fractional grades, which depend on the labels' unit, out of the order.
         digests = np.add.reduceat(lists.hashes * (lists.grades.round(3) + 1), lists.starts[:-1])
@@ -145,13 +144,13 @@ class Lists:
             grades=self.grades[at],
             hashes=self.hashes[at],
             starts=offsets(sizes),
-            numbers=self.numbers[queries],
+            ids=self.ids[queries],
             weights=self.weights[queries],
         )
 
     @property
     def n_queries(self) -> int:
-        return len(self.numbers)
+        return len(self.ids)
 
     @property
     def total_weight(self) -> float:
@@ -170,11 +169,6 @@ class Lists:
     def sample(self, most: int) -> np.ndarray:
         """Up to this many rows of features, in which each query has the share that its weight gives it."""
         return self.X[self.rows[even_sample(self.row_weights, most)]]
-
-    @cached_property
-    def ids(self) -> np.ndarray:
-        """Text is slow to move about and few learners read it, so it is put in order only on demand."""
-        return self.all_ids[self.numbers]
 
     @property
     def has_pairs(self) -> np.ndarray:
