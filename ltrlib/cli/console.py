@@ -64,7 +64,7 @@ class Console(ExitStack):
 
     def input(self, name: str) -> str:
         """What to give a reader for an argument. "-" is standard input."""
-        if name != "-" and not _is_stream(Path(name)):
+        if not _is_stream(name):
             self._inputs.append(Path(name).expanduser())
             return name
         label = "standard input" if name == "-" else name
@@ -81,11 +81,13 @@ class Console(ExitStack):
     @contextmanager
     def output(self, name: str) -> Iterator[Path]:
         """The path to write for an argument. "-" is standard output. Enter it after `input`, and before the work."""
-        from ltrlib.formats.files import reserving  # It imports NumPy, which --help does without.
+        from ltrlib.formats.files import check_output, on_each_read  # It imports NumPy, which --help does without.
 
-        if name != "-" and not _is_stream(Path(name)):
-            with reserving(Path(name), self._inputs):
-                yield Path(name)
+        path = Path(name)
+        if not _is_stream(name):
+            check_output(path, self._inputs)
+            with on_each_read(lambda file: check_output(path, [file])):  # It may be one of a folder's files.
+                yield path
             return
         path = self._scratch_file("output")
         yield path
@@ -98,6 +100,6 @@ class Console(ExitStack):
         return Path(self.enter_context(tempfile.TemporaryDirectory()), name)
 
 
-def _is_stream(path: Path) -> bool:
-    """Such as /dev/null, or the shell's <(...)."""
-    return path.is_fifo() or path.is_char_device()
+def _is_stream(name: str) -> bool:
+    """Such as -, /dev/null, or the shell's <(...)."""
+    return name == "-" or Path(name).is_fifo() or Path(name).is_char_device()

@@ -20,7 +20,6 @@ from ltrlib.core.checks import FormatError
 
 PathLike = str | os.PathLike
 OPENERS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open}
-# Each of these is called with every file that is about to be read.
 _listeners: list[Callable[[Path], None]] = []
 
 
@@ -31,20 +30,13 @@ def note_read(path: PathLike) -> None:
 
 
 @contextmanager
-def _listening(listener: Callable[[Path], None]) -> Iterator[None]:
+def on_each_read(listener: Callable[[Path], None]) -> Iterator[None]:
+    """Within the block, `listener` gets the resolved path of every file that this process is about to read."""
     _listeners.append(listener)
     try:
         yield
     finally:
         _listeners.remove(listener)
-
-
-@contextmanager
-def files_read() -> Iterator[set[Path]]:
-    """A set that collects the resolved path of every file that this process reads within the block."""
-    paths: set[Path] = set()
-    with _listening(paths.add):
-        yield paths
 
 
 def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
@@ -56,14 +48,6 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
     folder = next(parent for parent in path.resolve().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ValueError(f"{path} cannot be written: {folder} is not a folder that you may write to")
-
-
-@contextmanager
-def reserving(output: Path, inputs: Iterable[Path] = ()) -> Iterator[None]:
-    """Check an output path now, and again whenever a file is read within the block, such as a file in a folder."""
-    check_output(output, inputs)
-    with _listening(lambda file: check_output(output, [file])):
-        yield
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from typing import Any
 from ipykernel import iostream, kernelapp
 
 from ltrlib.core.processes import end_with
-from ltrlib.formats.files import files_read
+from ltrlib.formats.files import on_each_read
 
 
 class _OutputThread(iostream.IOPubThread):
@@ -52,13 +52,14 @@ def main() -> None:
     at = next((i for i, entry in enumerate(sys.path) if entry.endswith("-packages")), len(sys.path))
     sys.path[at:at] = str(Path(os.environ["LTRLIB_NOTEBOOK"]).parent), str(Path.cwd())
     read, written = _watch_files()
-    with files_read() as loaded:  # Only this knows of folders of data, and of files that compiled libraries open.
+    loaded: set[Path] = set()
 
-        def report(_: Any) -> None:
-            paths = [*filter(os.path.isfile, read - written), *set(map(str, loaded)) - written]
-            Path(app.connection_file).with_name("read.json").write_text(json.dumps(paths), encoding="utf-8")
+    def report(_: Any) -> None:
+        paths = [*filter(os.path.isfile, read - written), *set(map(str, loaded)) - written]
+        Path(app.connection_file).with_name("read.json").write_text(json.dumps(paths), encoding="utf-8")
 
-        app.kernel.shell.events.register("post_run_cell", report)
+    app.kernel.shell.events.register("post_run_cell", report)
+    with on_each_read(loaded.add):  # Only this knows of folders of data, and of files that compiled libraries open.
         app.start()
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import ltrlib
 from ltrlib.cli import main
-from ltrlib.formats.files import files_read, write_text
+from ltrlib.formats.files import on_each_read, write_text
 
 SHOP = ltrlib.simulate_shop(12)
 
@@ -19,7 +19,8 @@ def test_every_reader_leaves_a_record(tmp_path, write):
     SHOP.to_json(tmp_path / "a.jsonl", orient="records", lines=True)
     write("a.txt", "1 1:2\n")
     write("a.txt.query", "1\n")
-    with files_read() as read:
+    read = set()
+    with on_each_read(read.add):
         for suffix in ("csv.gz", "parquet", "xlsx", "jsonl", "txt"):
             ltrlib.load(tmp_path / f"a.{suffix}")
     files = set(tmp_path.resolve().iterdir())

@@ -3,7 +3,7 @@
 import nbformat
 import pytest
 
-from ltrlib.formats.files import files_read
+from ltrlib.formats.files import on_each_read
 from ltrlib.workbook.execution import Executor
 
 EXECUTE = Executor.execute
@@ -14,7 +14,8 @@ def execute_here(self, run, stage):
     parameters, *cells = (cell.source for cell in executed.cells if cell.cell_type == "code")
     namespace = {}
     exec(parameters, namespace)
-    with files_read() as paths:
+    paths = set()
+    with on_each_read(paths.add):
         exec("\n".join(cells), namespace | run.parameters | {"out": str(stage)})
     # Meanwhile the runner reads files of its own.
     return executed, [str(path) for path in paths if path.suffix in (".txt", ".query", "") or "cisi" in path.parts]
