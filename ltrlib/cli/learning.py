@@ -4,46 +4,35 @@ import argparse
 from collections.abc import Sequence
 from typing import Any
 
+import ltrlib
 from ltrlib.cli import options
 from ltrlib.core import checks
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.schema import DOCUMENT, LABEL, LEFT_OUT, QUERY
-from ltrlib.loading import load
 from ltrlib.metrics.evaluator import parse_metric
-from ltrlib.rankers.adarank import AdaRank
-from ltrlib.rankers.boosting import CosineMART, LambdaMART
-from ltrlib.rankers.irsvm import IRSVM
-from ltrlib.rankers.listnet import ListNet
-from ltrlib.rankers.pointwise import Pointwise
-from ltrlib.rankers.rankboost import RankBoost
-from ltrlib.rankers.rankcosine import RankCosine
-from ltrlib.rankers.ranknet import RankNet
-from ltrlib.rankers.ranksvm import RankSVM
-from ltrlib.rankers.single_feature import SingleFeature
 
 # Simplest first, since a tie goes to the first. All of them can be exported.
-USUAL = (SingleFeature, RankSVM, RankCosine, RankBoost, CosineMART, LambdaMART)
-RANKERS = {kind.__name__.lower(): kind for kind in (*USUAL, AdaRank, IRSVM, ListNet, Pointwise, RankNet)}
+USUAL = ("SingleFeature", "RankSVM", "RankCosine", "RankBoost", "CosineMART", "LambdaMART")
+RANKERS = {name.lower(): name for name in (*USUAL, "AdaRank", "IRSVM", "ListNet", "Pointwise", "RankNet")}
 
 
 def named_rankers(names: Sequence[str] | None, metric: str, seed: int) -> dict[str, Any]:
     """The rankers with these names, in any case, or else the usual ones."""
     parse_metric(metric)
     checks.whole_number("--seed", seed, 0)
-    if unknown := [name for name in names or () if name.lower() not in RANKERS]:
-        known = ", ".join(kind.__name__ for kind in RANKERS.values())
-        raise ValueError(f"--ranker must be one of {known}, not {unknown[0]!r}")
     systems = {}
-    for kind in [RANKERS[name.lower()] for name in names] if names else USUAL:
-        ranker = kind()
+    for given in names or USUAL:
+        if not (name := RANKERS.get(given.lower())):
+            raise ValueError(f"--ranker must be one of {', '.join(RANKERS.values())}, not {given!r}")
+        ranker = getattr(ltrlib, name)()
         wanted = {"metric": metric, "random_state": seed}
-        systems[kind.__name__] = ranker.set_params(**{key: wanted[key] for key in wanted.keys() & ranker.get_params()})
+        systems[name] = ranker.set_params(**{key: wanted[key] for key in wanted.keys() & ranker.get_params()})
     return systems
 
 
 def load_judgments(source: str, arguments: argparse.Namespace) -> RankingData:
     """Read the data, and say what became of its columns."""
-    data = load(source, **options.given(arguments, options.TABLE | options.JUDGMENTS))
+    data = ltrlib.load(source, **options.given(arguments, options.TABLE | options.JUDGMENTS))
     counts = f"{data.n_queries:,} queries, {len(data.labels):,} rows and {len(data.feature_names):,} features"
     roles = [f" The {role} is {name!r}." for role in (QUERY, DOCUMENT, LABEL) for name in data.schema.names(role)]
     arguments.console.say(f"{data.name} has {counts}.{''.join(roles)}")
