@@ -52,9 +52,8 @@ def test_a_second_label_like_column(name):
     table = pd.DataFrame({"qid": 1, "clicked": [1, 0], name: [0.3, 0.1], "f": [1, 2]})
     with pytest.raises(ltrlib.FormatError, match=f"'{name}' and 'clicked' could each be the label"):
         ltrlib.load(table)
-    assert f"{name} | left out | its name suggests another label. To use it, pass keep=['{name}']" in repr(
-        ltrlib.load(table, label="clicked").schema
-    )
+    reason = f"its name suggests another label. To use it, pass keep=['{name}']"
+    assert [name, "left out", reason] in ltrlib.load(table, label="clicked").schema.to_frame().to_numpy().tolist()
     assert ltrlib.load(table, label="clicked", keep=name).feature_names == [name, "f"]
 
 
