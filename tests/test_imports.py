@@ -31,7 +31,7 @@ def test_scoring_imports_nothing_that_only_fitting_needs():
 def test_evaluating_a_run_imports_no_learning_library(write):
     files = [str(write("qrels", "1 0 a 1\n")), str(write("run", "1 Q0 a 1 0.5 x\n"))]
     modules = modules_after(f"from ltrlib.cli import main; assert main(['evaluate', *{files}]) == 0")
-    assert not modules & {"sklearn", "scipy.linalg", "scipy.special"}
+    assert not modules & {"sklearn", "scipy.special"}
 
 
 def test_the_limits_need_no_import_of_their_own():

@@ -3,7 +3,6 @@
 import argparse
 
 from ltrlib.cli import options
-from ltrlib.cli.start import start_numba_without_scipy
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
@@ -18,7 +17,6 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 
 def _export(arguments: argparse.Namespace) -> None:
-    start_numba_without_scipy()
     from ltrlib.models.model import load_model
 
     console = arguments.console

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from ltrlib.cli import options
 from ltrlib.cli.options import JUDGMENTS, LEARNING, QRELS, RELEVANCE, TABLE
-from ltrlib.cli.start import start_numba_without_scipy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,7 +58,6 @@ def _compare(arguments: argparse.Namespace) -> None:
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:
-    start_numba_without_scipy()
     from ltrlib.core.labels import Relevance
     from ltrlib.core.table import stack
     from ltrlib.metrics.evaluation import DEFAULT_METRICS, evaluate_run

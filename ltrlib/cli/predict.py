@@ -5,7 +5,6 @@ import warnings
 
 from ltrlib.cli import options
 from ltrlib.cli.options import TABLE
-from ltrlib.cli.start import start_numba_without_scipy
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
@@ -18,7 +17,6 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 
 def _predict(arguments: argparse.Namespace) -> None:
-    start_numba_without_scipy()
     import pandas as pd
 
     from ltrlib.formats.files import write_text

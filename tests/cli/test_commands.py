@@ -211,4 +211,4 @@ def test_predict_imports_nothing_that_only_fitting_needs():
     )
     modules = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
     assert "ltrlib.models.model" in modules and Path("scores.csv").exists()
-    assert not modules & {"sklearn", "lightgbm", "scipy.linalg", "scipy.sparse", "ltrlib.rankers"}
+    assert not modules & {"sklearn", "lightgbm", "scipy.sparse", "ltrlib.rankers"}
