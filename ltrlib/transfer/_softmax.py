@@ -38,58 +38,46 @@ class Prior(NamedTuple):
         return Quadratic(gradient @ (w - self.centre) / 2, gradient, self.precision)
 
 
-def spreads(lists: Lists) -> np.ndarray:
-    """Each feature's standard deviation within a query, as a root mean square over queries. It is 1 for a constant."""
-
-    def variances(chunk: Chunk) -> np.ndarray:
-        shares = np.repeat(lists.weights[chunk.queries] / np.diff(chunk.starts), np.diff(chunk.starts))
-        return shares @ lists.features(chunk, CENTRED) ** 2
-
-    spread = np.sqrt(np.sum(lists.each_chunk(variances), axis=0) / lists.total_weight)
-    return np.where(spread > 0, spread, 1.0)
-
-
 class Units(NamedTuple):
-    """The features as the solver sees them: each divided by its spread, so that its unit does not matter.
+    """The features as the solver sees them: centred, and divided by their spread, so that no unit matters.
 
     With few rows, they are coordinates in the span of those rows and the sources' weights, where the best weights lie.
+    Weights v in these units are `v @ basis` in the features' own.
     """
 
     lists: Lists
-    divisors: np.ndarray
     sources: np.ndarray
-    spread: np.ndarray
-    basis: np.ndarray | None = None
+    basis: np.ndarray
 
     @classmethod
     def of(cls, lists: Lists, source_weights: np.ndarray) -> "Units":
-        spread = spreads(lists)
+        X = lists.matrix(CENTRED)
+        # A spread is a standard deviation within a query, as a root mean square over queries. A constant's is 1.
+        shares = (lists.weights / np.diff(lists.starts))[lists.query] / lists.total_weight
+        spread = np.sqrt(np.einsum("i,ij,ij->j", shares, X, X))
+        spread[spread == 0] = 1
+        X /= spread
         sources = source_weights * spread
-        n_rows = len(lists.rows)
-        if n_rows + len(sources) >= lists.n_features:
-            return cls(lists, spread, sources, spread)
-        coordinates, basis = row_space(np.vstack((lists.matrix(CENTRED) / spread, sources)))
-        return cls(lists.with_matrix(coordinates[:n_rows]), np.ones(len(basis)), coordinates[n_rows:], spread, basis)
-
-    def feature_weights(self, w: np.ndarray) -> np.ndarray:
-        return (w if self.basis is None else w @ self.basis) / self.spread
+        if len(X) + len(sources) >= len(spread):
+            return cls(lists.with_matrix(X), sources, np.diag(1 / spread))
+        coordinates, basis = row_space(np.vstack((X, sources)))
+        return cls(lists.with_matrix(coordinates[: len(X)]), coordinates[len(X) :], basis / spread)
 
 
 class CrossEntropy:
     """-Σ t log softmax(Xw) over some queries, where t is each row's share of its query's grades above the lowest.
 
-    X is divided by `spread`, and each query's term is multiplied by its weight.
+    Each query's term is multiplied by its weight.
     """
 
-    def __init__(self, lists: Lists, spread: np.ndarray) -> None:
+    def __init__(self, lists: Lists) -> None:
         self.lists = lists
-        self.spread = spread
         excess = lists.grades - per_query(np.minimum, lists.grades, lists.starts)
         self.weights = lists.row_weights
         self.targets = self.weights * excess / per_query(np.add, excess, lists.starts)
 
     def _log_shares(self, w: np.ndarray) -> np.ndarray:
-        return log_softmax(self.lists.scores(w / self.spread), self.lists.starts)
+        return log_softmax(self.lists.scores(w), self.lists.starts)
 
     def loss(self, w: np.ndarray) -> float:
         return float(-self.targets @ self._log_shares(w))
@@ -98,7 +86,7 @@ class CrossEntropy:
         log_shares = self._log_shares(w)
 
         def of_chunk(chunk: Chunk) -> Quadratic:
-            X = self.lists.features(chunk, CENTRED)
+            X = self.lists.features(chunk)
             shares = self.weights[chunk.rows] * np.exp(log_shares[chunk.rows])
             targets = self.targets[chunk.rows]
             gradient = (shares - targets) @ X
@@ -108,8 +96,7 @@ class CrossEntropy:
             hessian = X.T @ X - sums.T / self.lists.weights[chunk.queries] @ sums
             return Quadratic(-targets @ log_shares[chunk.rows], gradient, hessian)
 
-        loss, gradient, hessian = Quadratic.total(self.lists.each_chunk(of_chunk))
-        return Quadratic(loss, gradient / self.spread, hessian / np.outer(self.spread, self.spread))
+        return Quadratic.total(self.lists.each_chunk(of_chunk))
 
 
 def minimise(

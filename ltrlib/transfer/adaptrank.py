@@ -141,7 +141,7 @@ def _lined_up(prior: pd.DataFrame, feature_names: Sequence[str]) -> pd.DataFrame
 
 def _agreement(units: Units) -> np.ndarray:
     """Each source's r². At w = 0, the loss's Hessian is the covariance of the features within queries."""
-    _, gradient, covariance = CrossEntropy(units.lists, units.divisors).around(np.zeros(len(units.divisors)))
+    _, gradient, covariance = CrossEntropy(units.lists).around(np.zeros(len(units.basis)))
     directions = np.vstack((-gradient, units.sources))
     products = directions @ covariance @ directions.T
     variances = products.diagonal() + 1e-12  # Scores that do not vary agree with nothing.
@@ -154,7 +154,7 @@ def _adapt(
     """w and the trust. The two penalties together are one Gaussian prior on w, in units of each feature's spread."""
     units = Units.of(lists, weights)
     members = [np.arange(first, lists.n_queries, N_GROUPS) for first in range(min(N_GROUPS, lists.n_queries))]
-    groups = [CrossEntropy(units.lists.take(queries), units.divisors) for queries in members]
+    groups = [CrossEntropy(units.lists.take(queries)) for queries in members]
     agreement = 1 if is_prior else _agreement(units)
     sources = (agreement * units.sources.T).T
     share = 1 / max(len(sources), 1)
@@ -173,4 +173,4 @@ def _adapt(
         trusts.append(share * (1 + sources @ prior.precision @ (w - centre)))
         losses.append(held_out_loss(groups, parts, prior, w))
     belief = softmax(-SHARPNESS * np.array(losses))
-    return units.feature_weights(belief @ fits), agreement * (belief @ trusts)
+    return belief @ fits @ units.basis, agreement * (belief @ trusts)

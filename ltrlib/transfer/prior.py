@@ -19,8 +19,8 @@ def source_weights(source: Lists) -> np.ndarray:
     units = Units.of(source, source_weights=np.empty((0, source.n_features)))
     zero = np.zeros(units.lists.n_features)
     prior = Prior(zero, SOURCE_PENALTY * source.total_weight * np.eye(len(zero)))
-    w, _ = minimise([CrossEntropy(units.lists, units.divisors)], prior, zero)
-    return units.feature_weights(w)
+    w, _ = minimise([CrossEntropy(units.lists)], prior, zero)
+    return w @ units.basis
 
 
 def shipped_weights(feature_names: Sequence[str]) -> pd.DataFrame | None:

@@ -61,7 +61,7 @@ def test_it_minimises_its_stated_objective(small):
 
 def test_one_newton_step_is_close_to_fitting_again(small):
     lists = Lists.of_data(small).with_pairs()
-    groups = [CrossEntropy(lists.take([query]), np.ones(5)) for query in range(len(lists.ids))]
+    groups = [CrossEntropy(lists.take([query])) for query in range(len(lists.ids))]
     prior = Prior(np.zeros(5), np.eye(5) / 4)
     w, parts = minimise(groups, prior, prior.centre)
     exact = sum(one.loss(minimise([g for g in groups if g is not one], prior, w)[0]) for one in groups)
