@@ -5,6 +5,7 @@ import os
 import tempfile
 import tracemalloc
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -97,9 +98,12 @@ def web_scale(folder):
     source = web_like(500, seed=1, shift=0.3, dtype="float32")
     for name, ranker in (core_rankers() | {"TransRank": ltrlib.TransRank(source)}).items():
         ranker.fit(source.X, source.y, source.qid)  # It compiles here, so one timed run will do.
-        tracemalloc.start()
-        seconds, _ = timed(lambda ranker=ranker: ranker.fit(data.X, data.y, data.qid), compiles=False)
-        yield f"{name} on {len(data):,} rows (s)", seconds
+        yield (
+            f"{name} on {len(data):,} rows (s)",
+            timed(partial(ranker.fit, data.X, data.y, data.qid), compiles=False)[0],
+        )
+        tracemalloc.start()  # It slows Python down, so it has a run of its own.
+        ranker.fit(data.X, data.y, data.qid)
         yield f"{name}: peak memory, in feature matrices", 1 + tracemalloc.get_traced_memory()[1] / data.X.nbytes
         tracemalloc.stop()
 

@@ -1,15 +1,13 @@
 """Independent jobs on one core, on several, or on a Dask cluster, with the same results."""
 
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeVar
-
-import joblib
 
 from ltrlib.core import checks
 from ltrlib.core.compute import progress, thread_count
-from ltrlib.core.processes import end_with
+from ltrlib.core.processes import in_processes
 
 T = TypeVar("T")
 Workers = int | str | None
@@ -27,14 +25,13 @@ def run_jobs(function: Callable[[Any, Any], T], shared: Any, jobs: Sequence, wor
         workers = None if workers == "auto" else int(workers) if workers.isdigit() else workers
     n = min(N_BATCHES, len(jobs))
     batches = [jobs[first::n] for first in range(n)]
+    run = partial(_run, function, shared)
     if isinstance(workers, str):
         finished = _on_cluster(function, shared, batches, workers)
     elif workers is None and cells < PROCESS_CELLS:
-        finished = _as_needed(function, shared, batches)
+        finished = _as_needed(run, batches)
     else:
-        finished = _on_cores(
-            function, shared, batches, 1 if workers is None else checks.whole_number("workers", workers)
-        )
+        finished = in_processes(run, batches, 1 if workers is None else checks.whole_number("workers", workers))
     results: list = [None] * len(jobs)
     for first, batch in enumerate(progress(finished, "Fitting", n)):
         results[first::n] = batch
@@ -45,20 +42,13 @@ def _run(function: Callable, shared: Any, batch: Sequence) -> list:
     return [function(shared, job) for job in batch]
 
 
-def _on_cores(function: Callable, shared: Any, batches: list, n_processes: int) -> Iterator[list]:
-    threads = max(1, thread_count() // n_processes)
-    with joblib.parallel_config("loky", inner_max_num_threads=threads, initializer=end_with, initargs=(os.getpid(),)):
-        parallel = joblib.Parallel(n_processes, return_as="generator", mmap_mode="c")
-    yield from parallel(joblib.delayed(_run)(function, shared, batch) for batch in batches)
-
-
-def _as_needed(function: Callable, shared: Any, batches: list) -> Iterator[list]:
+def _as_needed(run: Callable, batches: list) -> Iterator[list]:
     for done, batch in enumerate(batches, 1):
         start = time.perf_counter()
-        yield _run(function, shared, batch)
+        yield run(batch)
         # The first batch also loads or compiles the loops, so it says little about the rest.
         if done > 1 and (time.perf_counter() - start) * (len(batches) - done) > WORTH_PROCESSES_SECONDS:
-            yield from _on_cores(function, shared, batches[done:], min(thread_count(), len(batches) - done))
+            yield from in_processes(run, batches[done:], min(thread_count(), len(batches) - done))
             return
 
 

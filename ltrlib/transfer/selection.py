@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ltrlib.core.compute import progress, single_threaded_blas
+from ltrlib.core.compute import progress, single_threaded_blas, thread_count
 from ltrlib.core.pairs import Pairs
+from ltrlib.core.processes import in_processes
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.rankers._svm_problem import Domain
 from ltrlib.rankers._svm_solver import solve
@@ -19,6 +20,8 @@ from ltrlib.rankers.lists import Lists
 DIRECTION_C = 100.0
 # The largest duality gap, as a share of the optimum. A direction is right to about its square root.
 TOLERANCE = 1e-8
+# Processes take a few seconds to start, which is about the time for this many queries.
+WORTH_PROCESSES = 4000
 
 
 class Directions(NamedTuple):
@@ -47,15 +50,20 @@ def directions(data: RankingData | Lists, known: dict[Any, Any] | None = None) -
 
 
 def _fit_directions(lists: Lists) -> tuple[np.ndarray, np.ndarray]:
-    def direction(number: int) -> tuple[np.ndarray, np.ndarray]:
-        query = lists.take([number])
-        pairs = Pairs.of(query.y, query.starts, query_level=True)
-        w = solve([Domain(query, pairs)], DIRECTION_C, squared=True, tol=TOLERANCE).weights
-        return w / (np.linalg.norm(w) or 1), query.scores(w)
-
+    queries = (lists.take([number]) for number in range(lists.n_queries))
+    # On one query the solver's time goes on Python, which threads cannot share. A process gets only that query's rows.
+    jobs = (query.with_matrix(query.X[query.rows]) for query in queries)
+    found = in_processes(_direction, jobs, thread_count() if lists.n_queries > WORTH_PROCESSES else 1)
     with single_threaded_blas():
-        vectors, scores = zip(*map(direction, progress(range(lists.n_queries), "Ranking directions")), strict=True)
+        vectors, scores = zip(*progress(found, "Ranking directions", lists.n_queries), strict=True)
     return np.array(vectors), lists.evaluator("query_accuracy")(np.concatenate(scores))[:, 0]
+
+
+def _direction(query: Lists) -> tuple[np.ndarray, np.ndarray]:
+    """The query's unit direction, and its rows' scores."""
+    pairs = Pairs.of(query.y, query.starts, query_level=True)
+    w = solve([Domain(query, pairs)], DIRECTION_C, squared=True, tol=TOLERANCE).weights
+    return w / (np.linalg.norm(w) or 1), query.scores(w)
 
 
 def similarity(source: Directions, target: Directions) -> np.ndarray:

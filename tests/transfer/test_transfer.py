@@ -65,6 +65,14 @@ def test_each_direction_is_its_querys_own_ranksvm(n_features, largest_unit):
         assert (directions(data.select([qid])).vectors[0] == vector).all()
 
 
+def test_processes_find_the_same_directions(small, monkeypatch):
+    here = directions(small)
+    monkeypatch.setattr(selection, "WORTH_PROCESSES", 0)
+    monkeypatch.setattr(selection, "thread_count", lambda: 2)
+    for ours, theirs in zip(here, directions(small), strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+
+
 def test_step_1_finds_the_related_queries():
     def unrelated(utility):
         model = ltrlib.train(ltrlib.TransRank(ltrlib.load("simulated-mixed"), utility=utility), "simulated", tune=False)
