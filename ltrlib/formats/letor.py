@@ -172,7 +172,7 @@ def _parse(path: Path, dtype: np.dtype, all_lines: range, text: bytes) -> _Block
     is_value = ids >= LABEL
     rows, ids, words = rows[is_value], ids[is_value], words.filter(is_value)
     X[rows, ids] = values = _as_floats(words)
-    for at in np.flatnonzero(~(np.abs(values) < 1e38)):
+    for at in np.flatnonzero(~(np.abs(values) < 1e38)).tolist():
         word = decode(words[at].as_py()[:40])
         if ids[at] != LABEL and (word.upper() == "NULL" or is_missing_mark(values[at])):
             X[rows[at], ids[at]] = np.nan

@@ -29,7 +29,7 @@ def linear_start(lists: Lists) -> Trees:
     weights = STRENGTH * _ridge_weights(lists, low, median, high)
     rises = np.abs(weights) * (high - low)
     n_steps = np.round(N_STEPS * rises / (rises.sum() or 1)).astype(int)
-    levels = {f: np.linspace(low[f], high[f], n_steps[f] + 1) for f in np.flatnonzero(n_steps)}
+    levels = {f: np.linspace(low[f], high[f], n_steps[f] + 1) for f in np.flatnonzero(n_steps).tolist()}
     return Trees.of([_staircase(f, weights[f], median[f], own.tolist()) for f, own in levels.items()])
 
 

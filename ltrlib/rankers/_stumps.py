@@ -38,7 +38,7 @@ class Stumps:
 
     def best(self, gradient: np.ndarray, rounding: float) -> Stump:
         """The test with the largest edge, of either sign. Among those within `rounding` of it, the first."""
-        words = self._bins.view(np.uint64).squeeze(2)
+        words = list(self._bins.view(np.uint64).squeeze(2))
         edges = np.concatenate(in_threads(lambda group: _edges(group, gradient), words, self._bins.size))
         sizes = np.abs(edges)
         column, level = divmod(np.argmax(sizes >= sizes.max() - rounding), N_BINS)

@@ -52,7 +52,7 @@ def _names(model: RawModel) -> list[str]:
 
 def _linear(model: RawModel) -> Iterator[dict]:
     """For each feature, a tree of one leaf that holds a line. At a gap, LightGBM takes `leaf_value` instead."""
-    used = np.flatnonzero(model.scorer.weights)
+    used = np.flatnonzero(model.scorer.weights).tolist()
     for at in used:
         feature = model.features[at]
         slope = model.scorer.weights[at] / feature.spread

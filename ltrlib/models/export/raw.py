@@ -53,15 +53,14 @@ def unscaled(schema: Schema, scaling: Scaling, scorer: Linear | Trees, keep_unus
 
 
 def _features(schema: Schema, scaling: Scaling, scaled_gap: float) -> list[Feature]:
-    categories = {
-        name: (column.name, category, 0.0)
-        for column in schema.columns
-        for name, category in zip(column.feature_names, column.categories, strict=False)
-    }
-    return [
-        Feature(name, *categories.get(name, (name, None, centre + scaled_gap * spread)), centre, spread)
+    features = {
+        name: Feature(name, name, None, centre + scaled_gap * spread, centre, spread)
         for name, centre, spread in zip(schema.feature_names, scaling.centres, scaling.spreads, strict=True)
-    ]
+    }
+    for column in schema.columns:
+        for name, category in zip(column.feature_names, column.categories, strict=False):
+            features[name] = features[name]._replace(column=column.name, category=category, default=0.0)
+    return list(features.values())
 
 
 def _raw_trees(trees: Trees, scaling: Scaling, features: list[Feature]) -> Trees:
