@@ -68,7 +68,7 @@ def as_text(values: pd.Series) -> pd.Series:
 def as_floats(text: pd.Series, decimal: str = ".") -> np.ndarray:
     """Numbers as programs write them. Anything else raises ArrowInvalid."""
     cells = pa.array(text.array)
-    cells = pc.if_else(pc.equal(cells, ""), None, cells)
+    cells = pc.if_else(pc.equal(cells, ""), "nan", cells)  # With None, Arrow before 24 garbles a sliced array.
     if decimal == ",":  # A point then marks thousands, which programs do not write.
         cells = pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", ".")
     cells[:FIRST_ROWS].cast(pa.float64())  # Arrow goes on after a failure, and slowly. Words fail here, at once.

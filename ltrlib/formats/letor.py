@@ -195,7 +195,7 @@ def _as_floats(words: pa.Array) -> np.ndarray:
     try:
         return np.asarray(words.cast(pa.float64()))
     except pa.ArrowInvalid:
-        return np.asarray(pc.if_else(pc.match_substring_regex(words, NUMBER), words, None).cast(pa.float64()))
+        return np.asarray(pc.if_else(pc.match_substring_regex(words, NUMBER), words, b"nan").cast(pa.float64()))
 
 
 def _groups(path: Path, n_rows: int, prefix: str) -> np.ndarray:
