@@ -75,7 +75,7 @@ def files_among(paths: Iterable[str], stage: Path, started: float) -> dict[str, 
 
     A named collection's files are left out: the library holds their hashes, and refuses any others.
     """
-    skipped = [Path(folder).resolve() for folder in (*SOFTWARE, stage)]
+    skipped = [Path(folder).resolve() for folder in (*SOFTWARE, stage, os.environ.get("NUMBA_CACHE_DIR") or stage)]
     published = MIRRORS.read_text(encoding="utf-8").split()
     files = {}
     for path in sorted(map(Path, paths)):
