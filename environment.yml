@@ -4,9 +4,9 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
-  - beautifulsoup4>=4.13
+  - beautifulsoup4>=4.13.3
   - filelock>=3.16
-  - ipywidgets>=8
+  - ipywidgets>=8.1
   - jinja2>=3.1.2
   - joblib>=1.5
   - jupyter>=1.1
@@ -25,8 +25,8 @@ dependencies:
   - pystemmer>=2.2.0.2
   - python-calamine>=0.3
   - pyyaml>=6
-  - regex>=2024.5
-  - scikit-learn>=1.6
+  - regex>=2024.5.10
+  - scikit-learn>=1.8
   - scipy>=1.15
   - seaborn>=0.13
   - threadpoolctl>=3.5

@@ -61,7 +61,7 @@ def test_train_then_predict_in_the_order_of_the_input(run):
 
 
 def test_train_picks_without_the_test_queries(run, monkeypatch):
-    monkeypatch.setattr(learning, "USUAL", (ltrlib.SingleFeature, ltrlib.Pointwise, ltrlib.RankSVM))
+    monkeypatch.setattr(learning, "USUAL", ("SingleFeature", "Pointwise", "RankSVM"))
     test = SHOP[SHOP["search_id"] > 14]
     Path("split").mkdir()
     SHOP.drop(test.index).to_csv("split/train.csv", index=False)
@@ -211,4 +211,4 @@ def test_predict_imports_nothing_that_only_fitting_needs():
     )
     modules = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
     assert "ltrlib.models.model" in modules and Path("scores.csv").exists()
-    assert not modules & {"sklearn", "lightgbm", "scipy.sparse", "ltrlib.rankers"}
+    assert not modules & {"sklearn", "lightgbm", "scipy.optimize", "ltrlib.rankers"}
