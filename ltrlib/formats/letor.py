@@ -7,47 +7,22 @@ import warnings
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from ltrlib.core import limits
 from ltrlib.core.checks import FormatError
 from ltrlib.core.compute import THREADED_CELLS, in_threads, progress, thread_count
-from ltrlib.core.matrix import is_missing_mark
 from ltrlib.data.hints import Hints
 from ltrlib.data.ranking_data import RankingData
 from ltrlib.data.unjudged import judged_rows, refuse_unjudged
-from ltrlib.data.values import FAILED_FORMULAS
 from ltrlib.formats import comments
-from ltrlib.formats import letor_scanner as scanner
 from ltrlib.formats.files import decode, read_blocks, read_text
-from ltrlib.formats.letor_scanner import COMMENT, LABEL, LF, QID
+from ltrlib.formats.letor_block import Block, parse_block
+from ltrlib.formats.letor_scanner import LF
 
-NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-LOST_LABEL = re.compile(rf"({'|'.join(map(re.escape, FAILED_FORMULAS))})[ \t]+(?i:qid:|\d+:)".encode())
 # Joined files have byte order marks inside, and text from a web page has no-break spaces.
 REPLACEMENTS = {codecs.BOM_UTF8: b"", "\N{NO-BREAK SPACE}".encode(): b" ", b"\r\n": b"\n", b"\r": b"\n"}
-CAUSES = {
-    scanner.BAD_NAME: "expected a feature as id:value, not {token!r}",
-    scanner.ID_TOO_LARGE: "the feature id in {token!r} is above the limit of {limit:,}",
-    scanner.REPEATED_ID: "the feature id in {token!r} is repeated",
-    scanner.BAD_QID: "{token!r} is an empty or second query id",
-    scanner.WEIGHTED: "what comes before {token!r} must be a plain label. If it is label:weight, remove the weights",
-}
-
-
-class _Block(NamedTuple):
-    """Some rows, with X indexed by feature id. A row with no label has NaN. `qid` and `comments` have a line a row."""
-
-    X: np.ndarray
-    y: np.ndarray
-    lines: np.ndarray
-    qid: bytes
-    comments: bytes
-    uses_id_0: bool
 
 
 def read_letor(path: Path, hints: Hints, group_prefix: str = "") -> RankingData:
@@ -88,7 +63,7 @@ def read_letor(path: Path, hints: Hints, group_prefix: str = "") -> RankingData:
     return judged_rows(RankingData(X, None, qid, doc_id, feature_ids, path.name, sparse=True), y, hints)
 
 
-def _matrix(blocks: list[_Block], n_rows: int) -> tuple[np.ndarray, range]:
+def _matrix(blocks: list[Block], n_rows: int) -> tuple[np.ndarray, range]:
     """The features and their ids. This empties `blocks`, so that each is freed once it is copied."""
     first_id = 0 if any(block.uses_id_0 for block in blocks) else 1
     ids = range(first_id, max(block.X.shape[1] for block in blocks))
@@ -121,12 +96,12 @@ def _pieces(path: Path) -> Iterator[tuple[range, bytes]]:
             raise FormatError(f"{path}: a line is above the limit of {limits.MAX_LINE_BYTES / 2**20:g} MiB")
 
 
-def _read_blocks(path: Path, dtype: np.dtype) -> list[_Block]:
+def _read_blocks(path: Path, dtype: np.dtype) -> list[Block]:
     blocks = []
     pieces = progress(_pieces(path), f"Reading {path.name}")
     n_rows = width = comment_bytes = 0
     while batch := list(islice(pieces, 2 * thread_count())):
-        for block in filter(None, in_threads(lambda piece: _parse(path, dtype, *piece), batch, THREADED_CELLS)):
+        for block in filter(None, in_threads(lambda piece: parse_block(path, dtype, *piece), batch, THREADED_CELLS)):
             n_rows += len(block.y)
             width = max(width, block.X.shape[1])
             comment_bytes += len(block.comments)
@@ -134,68 +109,6 @@ def _read_blocks(path: Path, dtype: np.dtype) -> list[_Block]:
             limits.check_text(path, comment_bytes)
             blocks.append(block)
     return blocks
-
-
-def _parse(path: Path, dtype: np.dtype, all_lines: range, text: bytes) -> _Block | None:
-    """The rows in a piece of text, if it has any."""
-    lines = np.empty(len(all_lines), np.int64)
-    word_table = np.empty((3, len(text)), np.int32)
-    letters = np.empty(len(text), np.uint8)
-
-    def error(place: int, cause: str) -> FormatError:
-        return FormatError.at(path, all_lines[text.count(b"\n", 0, place)], cause)
-
-    room = 0
-    status = scanner.TOO_NARROW
-    while status == scanner.TOO_NARROW:
-        X = np.zeros((len(lines), room + 1))
-        X[:, LABEL] = np.nan
-        last_row_of = np.full(limits.MAX_FEATURE_ID + 1 - COMMENT, -1)
-        found = scanner.scan(np.frombuffer(text, np.uint8), X, lines, word_table, letters, last_row_of)
-        status, at, n_rows, n_words = found
-        width = np.flatnonzero(last_row_of[:COMMENT] >= 0).max(initial=-1) + 1
-        limits.check_matrix(path, len(lines), width, dtype.itemsize)
-        room = max(width, room + room // 4)
-    if status != scanner.DONE:
-        raise error(at, CAUSES[status].format(token=decode(text[at : at + 40].split()[0]), limit=limits.MAX_FEATURE_ID))
-    # A row whose label is a spreadsheet's error looks like a comment.
-    if n_rows < len(lines) and (lost := LOST_LABEL.search(text)):
-        raise error(lost.start(), f"the label must be a finite number, not {lost[1].decode()!r}")
-    if not n_rows:
-        return None
-
-    lines = all_lines.start + lines[:n_rows]
-    rows, ids, _ = word_table[:, :n_words]
-    words = pa.Array.from_buffers(pa.binary(), n_words, [None, pa.py_buffer(word_table[2]), pa.py_buffer(letters)])
-    qid, notes = (_a_line_a_row(words.filter(ids == name), rows[ids == name], n_rows) for name in (QID, COMMENT))
-
-    is_value = ids >= LABEL
-    rows, ids, words = rows[is_value], ids[is_value], words.filter(is_value)
-    X[rows, ids] = values = _as_floats(words)
-    for at in np.flatnonzero(~(np.abs(values) < 1e38)).tolist():
-        word = decode(words[at].as_py()[:40])
-        if ids[at] != LABEL and (word.upper() == "NULL" or is_missing_mark(values[at])):
-            X[rows[at], ids[at]] = np.nan
-        elif not abs(values[at]) <= np.finfo(dtype).max:
-            what = "the label" if ids[at] == LABEL else f"feature {ids[at]}"
-            raise FormatError.at(path, lines[rows[at]], f"{what} must be a finite number, not {word!r}")
-    features = X[:n_rows, :width].astype(dtype, copy=False)
-    return _Block(features, X[:n_rows, LABEL].copy(), lines, qid, notes, last_row_of[0] >= 0)
-
-
-def _a_line_a_row(words: pa.Array, rows: np.ndarray, n_rows: int) -> bytes:
-    """The line of a row that has no such word is empty."""
-    lines = np.full(n_rows + 1, b"", dtype=object)
-    lines[rows] = words.to_numpy(zero_copy_only=False)
-    return b"\n".join(lines)
-
-
-def _as_floats(words: pa.Array) -> np.ndarray:
-    """NaN for a word that is no number."""
-    try:
-        return np.asarray(words.cast(pa.float64()))
-    except pa.ArrowInvalid:
-        return np.asarray(pc.if_else(pc.match_substring_regex(words, NUMBER), words, b"nan").cast(pa.float64()))
 
 
 def _groups(path: Path, n_rows: int, prefix: str) -> np.ndarray:

@@ -85,8 +85,9 @@ def test_bad_lines_are_located(write, line):
         ltrlib.load(write("a.txt", f"{CLEAN}\n{line}"))
 
 
-def test_blocks_join_up(write, monkeypatch):
-    text = CLEAN * 30 + "1 qid:2 9:1 #docid = c\n"
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_blocks_join_up(write, monkeypatch, line_end):
+    text = (CLEAN * 30 + "1 qid:2 9:1 #docid = c\n").replace("\n", line_end)
     whole = contents(ltrlib.load(write("a", text)))
     monkeypatch.setattr(letor, "read_blocks", lambda path: files.read_blocks(path, 17))
     assert contents(ltrlib.load(write("a", text))) == whole
