@@ -29,17 +29,21 @@ class Pairs:
         """The pairs of rows that are grouped by query, with labels ascending in each.
 
         Every pair weighs 1. At query level, every query does: its pairs share that weight.
+
+        >>> Pairs.of(np.array([0, 0, 1, 2]), starts=np.array([0, 4])).bounds
+        array([[0, 2, 2, 4],
+               [2, 3, 3, 4]])
         """
         # A level is the rows of one query that have one label. A cut lies below each level but a query's lowest.
         is_new = np.append(True, np.append(y[1:] != y[:-1], True))
         is_new[starts] = True
         edges = np.flatnonzero(is_new)
-        lowest = edges.searchsorted(starts)
+        lowest = edges.searchsorted(starts)  # Levels are numbered across the queries.
         query = np.repeat(np.arange(len(starts) - 1), np.diff(lowest) - 1)
-        cuts = np.arange(len(query)) + query + 1
-        # Counted from the top, the odd cuts reach 1 level each way, the odd ones of the rest reach 2, and so on.
+        cuts = np.arange(len(query)) + query + 1  # The level above each cut.
+        # As in a merge sort, cuts 1, 3, 5, ... from the top join 1 level on each side, cuts 2, 6, ... join 2, etc.
         from_top = lowest[query + 1] - cuts
-        reach = from_top & -from_top
+        reach = from_top & -from_top  # The largest power of 2 that divides it.
         bounds = edges[np.column_stack((np.maximum(cuts - reach, lowest[query]), cuts, cuts, cuts + reach))]
         per_query = np.bincount(query, _block_sizes(bounds), len(starts) - 1)
         return cls(bounds, query, 1 / per_query[query] if query_level else np.ones(len(query)), per_query)
