@@ -11,7 +11,7 @@ dependencies:
   - joblib>=1.5
   - jupyter>=1.1
   - lazy-loader>=0.4
-  - lightgbm>=4.5
+  - lightgbm>=4.6
   - matplotlib>=3.10
   - nbval>=0.11
   - numba>=0.61
