@@ -117,14 +117,14 @@ class RequestReader:
         """Most of a request's time goes here. struct is faster at it than NumPy, and takes no text for a number."""
         # Rows share their key objects, and a dict finds the very same object sooner than an equal one.
         own_key = {key: key for key in rows[0]}
-        keys = list(map(own_key.get, self.numbers))
-        cells_of = itemgetter(*keys) if len(keys) > 1 else lambda row: [row[key] for key in keys]
         try:
+            keys = [own_key[name] for name in self.numbers]
+            cells_of = itemgetter(*keys) if len(keys) > 1 else lambda row: [row[key] for key in keys]
             packed = b"".join(starmap(struct.Struct(f"{len(keys)}d").pack, map(cells_of, rows)))
         except (KeyError, struct.error):  # There are gaps.
             filled = [nan if cell is None else cell for row in rows for cell in map(row.get, self.numbers)]
             packed = struct.pack(f"{len(filled)}d", *filled)
-        return np.frombuffer(packed).reshape(len(rows), len(keys))
+        return np.frombuffer(packed).reshape(len(rows), len(self.numbers))
 
     def as_table(self, rows: Sequence[Mapping]) -> RankingData:
         """The dicts, read as a DataFrame of them would be, except that a key which no row has is a column of gaps."""

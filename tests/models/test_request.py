@@ -1,5 +1,6 @@
 """Requests as dicts and arrays, against the same rows read as a table."""
 
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -115,3 +116,11 @@ def test_float32_rows_take_the_branch_that_their_exact_values_do(threshold):
     values = np.array([nearest, *np.nextafter(nearest, np.float32([-1, 1]))])
     trees = Trees.of_stumps([0, 0], [threshold, 1e300], [1, 10])
     assert trees.predict(values[:, None]).tolist() == [float(value) > threshold for value in values]
+
+
+def test_a_counter_that_lacks_a_key_changes_no_other_row():
+    data = ltrlib.simulate(20, 2, 10)
+    table = pd.DataFrame(data.X, columns=["a", "b"]).assign(qid=data.qid, label=data.y)
+    model = ltrlib.train(ltrlib.RankSVM(1), table, scaling="global")
+    whole = {"a": 1, "b": 9}
+    assert model.predict([Counter(a=1), Counter(whole)])[1] == pytest.approx(model.predict([whole])[0], rel=1e-12)
