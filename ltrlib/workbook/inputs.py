@@ -33,6 +33,8 @@ DATA_PARAMETERS = ("data", "new_data", "others", "sealed", "collections")
 # Software, its caches and the system's own files are read by every notebook, and are no input of one.
 SOFTWARE = (PACKAGE, sys.prefix, sys.base_prefix, "/proc", "/sys", "/dev", "/etc", "/usr/share", "/usr/lib")
 CACHES = {"site-packages", "__pycache__", ".cache", ".config", "Caches", ".ipython", ".matplotlib"}
+# Numba keeps these wherever NUMBA_CACHE_DIR says, which may be a folder that holds data too.
+COMPILED = (".nbi", ".nbc")
 # The pages that sum up a folder of results.
 PAGES = ("report.html", "README.md")
 
@@ -75,10 +77,10 @@ def files_among(paths: Iterable[str], stage: Path, started: float) -> dict[str, 
 
     A named collection's files are left out: the library holds their hashes, and refuses any others.
     """
-    skipped = [Path(folder).resolve() for folder in (*SOFTWARE, stage, os.environ.get("NUMBA_CACHE_DIR") or stage)]
+    skipped = [Path(folder).resolve() for folder in (*SOFTWARE, stage)]
     published = MIRRORS.read_text(encoding="utf-8").split()
     files = {}
-    for path in sorted(map(Path, paths)):
+    for path in sorted(Path(path) for path in paths if not path.endswith(COMPILED)):
         if path.exists() and not CACHES & set(path.parts) and not any(map(path.resolve().is_relative_to, skipped)):
             # Nobody knows which contents the notebook saw of a file that was saved meanwhile.
             is_unsettled = path.is_file() and started < path.stat().st_mtime < time.time()

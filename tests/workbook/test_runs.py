@@ -169,6 +169,13 @@ def test_a_kernel_reports_what_it_imported_and_read_even_with_a_long_tmpdir(
     assert "The last run failed: ValueError: it has changed" in text("o/README.md")
 
 
+def test_compiled_code_is_no_input_and_the_data_beside_it_is(write, monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    paths = [str(write(name, "1")) for name in ("data.csv", "kernel.py311.nbi", "kernel.py311.1.nbc")]
+    files = inputs.files_among(paths, tmp_path / "stage", time.time())
+    assert [Path(name).name for name in files] == ["data.csv"]
+
+
 def test_the_library_is_compared_by_its_contents(write, monkeypatch, tmp_path):
     monkeypatch.setattr(inputs, "PACKAGE", tmp_path)
     library_hash = inputs.library_hash.__wrapped__
