@@ -10,7 +10,7 @@ import numpy as np
 
 from ltrlib.core.compute import in_threads
 from ltrlib.core.matrix import frozen, row_blocks
-from ltrlib.core.queries import offsets
+from ltrlib.core.queries import offsets, spans
 from ltrlib.models import _descent
 from ltrlib.models._descent import LEAF
 
@@ -50,7 +50,7 @@ class Trees:
         sizes = np.array(list(map(len, trees)), dtype=np.int64)
         nodes = np.fromiter(chain.from_iterable(trees), NODE_TYPE)
         # Compiled code checks no index, so a damaged file must not get that far.
-        numbers = np.arange(len(nodes)) - np.repeat(offsets(sizes)[:-1], sizes)
+        numbers = spans(np.zeros_like(sizes), sizes)
         children = np.array((nodes["left"], nodes["right"]))
         has_children = ((numbers < children) & (children < np.repeat(sizes, sizes))).all(axis=0)
         if not (sizes.all() and np.where(nodes["feature"] >= 0, has_children, nodes["feature"] == LEAF).all()):
