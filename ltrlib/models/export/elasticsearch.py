@@ -15,7 +15,7 @@ def model_text(model: RawModel, name: str) -> str:
     if model.is_linear:
         scorer = _linear(model)
     else:
-        trees = [_nested(tree, model) for tree in model.scorer]
+        trees = [_nested(_raised(tree), model) for tree in model.scorer]
         scorer = {"type": "model/xgboost+json", "definition": json.dumps(trees, allow_nan=False)}
     return json.dumps({"model": {"name": name, "model": scorer}}, allow_nan=False)
 
@@ -42,11 +42,17 @@ def _linear(model: RawModel) -> dict[str, Any]:
     return {"type": "model/linear", "definition": json.dumps(weights), "feature_normalizers": normalizers}
 
 
+def _raised(tree: np.recarray) -> np.recarray:
+    """Lucene refuses a negative score, so each tree is raised until its lowest leaf is 0."""
+    raised = tree.copy()
+    raised.value -= tree.value[tree.feature == LEAF].min()
+    return raised
+
+
 def _nested(tree: np.recarray, model: RawModel, number: int = 0, depth: int = 0) -> dict[str, Any]:
     node = Node(*tree[number].item())
     if node.feature == LEAF:
-        # Lucene refuses a negative score, so each tree is raised until its lowest leaf is 0.
-        return {"nodeid": number, "leaf": node.value - tree.value[tree.feature == LEAF].min()}
+        return {"nodeid": number, "leaf": node.value}
     return {
         "nodeid": number,
         "depth": depth,
