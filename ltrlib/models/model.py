@@ -104,7 +104,7 @@ class Model:
         scorer = self.faithful_scorer(X, queries)
         if not isinstance(scorer, Scorer):
             raise ValueError(
-                f"{self.training.get('method')} cannot be explained: it is no linear, tree or network scorer"
+                f"{self.training.get('method')} cannot be explained: it is not a linear, tree or network scorer"
             )
         shares, constant = scorer.explain(self.scaling.apply(X, queries))
         by_feature = shares.reshape(len(X), self.scaling.n_copies, X.shape[1]).sum(axis=1)
@@ -119,7 +119,7 @@ class Model:
             scorer = self.scorer.to_scorer()
             scaled = self.scaling.apply(X, queries)
             expected = self.scorer.predict(scaled)
-            if np.allclose(scorer.predict(scaled), expected, rtol=0, atol=1e-5 * np.abs(expected).max()):
+            if np.allclose(scorer.predict(scaled), expected, rtol=0, atol=1e-5 * np.abs(expected).max(initial=0)):
                 return scorer
         return self.scorer
 
