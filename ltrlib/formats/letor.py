@@ -34,8 +34,8 @@ def read_letor(path: Path, hints: Hints, group_prefix: str = "") -> RankingData:
         raise FormatError(f"{path}: it has no features, only judgments. Add them to each row, as in '2 qid:1 1:0.5'")
     y = np.concatenate([block.y for block in blocks])
     lines = np.concatenate([block.lines for block in blocks])
-    # Interned, the rows of a query share one string.
     ids = decode(b"".join(block.qid for block in blocks)).split("\n")
+    # Interned, the rows of a query share one string.
     qid = np.fromiter(map(sys.intern, map(str.strip, ids)), object, len(y))
     text = decode(b"".join(block.comments for block in blocks))
 
