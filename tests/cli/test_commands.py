@@ -212,3 +212,8 @@ def test_predict_imports_nothing_that_only_fitting_needs():
     modules = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
     assert "ltrlib.models.model" in modules and Path("scores.csv").exists()
     assert not modules & {"sklearn", "lightgbm", "scipy.optimize", "ltrlib.rankers"}
+    # Numba imports scipy.linalg, which in older SciPy brings scipy.sparse with it.
+    brought = subprocess.check_output(
+        [sys.executable, "-c", "import sys, scipy.linalg; print(*sys.modules)"], text=True
+    )
+    assert "scipy.sparse" not in modules - set(brought.split())

@@ -166,6 +166,8 @@ def test_logistic_pointwise_on_features_with_heavy_tails():
     data = ltrlib.simulate(3, 30, 20, seed=6)
     X = np.exp(2 * data.X / data.X.std(axis=0))
     ranker = ltrlib.Pointwise().fit(X, data.y, data.qid)
+    expected = LogisticRegression(solver="newton-cholesky", tol=1e-12, max_iter=1000).fit(X, data.y > 0)
+    assert ranker.coef_ == approx(expected.coef_[0], abs=1e-4)
     errors = (data.y > 0) - 1 / (1 + np.exp(-ranker.predict(X)))
     assert ranker.coef_ == approx(errors @ X, abs=1e-4)  # The objective's gradient is 0.
 
