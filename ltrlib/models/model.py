@@ -119,7 +119,7 @@ class Model:
             scorer = self.scorer.to_scorer()
             scaled = self.scaling.apply(X, queries)
             expected = self.scorer.predict(scaled)
-            if np.allclose(scorer.predict(scaled), expected, rtol=0, atol=1e-5 * np.abs(expected).max(initial=0)):
+            if np.allclose(scorer.predict(scaled), expected, rtol=0, atol=1e-5 * np.abs(expected).max()):
                 return scorer
         return self.scorer
 
